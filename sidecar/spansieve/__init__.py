@@ -1,0 +1,1 @@
+"""Redact, sample and store GenAI traces from OpenTelemetry."""

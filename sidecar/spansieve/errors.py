@@ -1,0 +1,31 @@
+"""Errors whose messages are safe to show: none of them ever holds text from a span."""
+
+import traceback
+from pathlib import Path
+
+
+class UserError(Exception):
+    """Something the person at the terminal can fix. Shown without a traceback."""
+
+
+class RefusedError(Exception):
+    """A request was not accepted, and nothing of it was kept."""
+
+
+class UndecodableError(RefusedError):
+    """The request is not OTLP. Sending it again cannot help."""
+
+
+class TooLargeError(RefusedError):
+    """The request is over the size limit. Sending it again cannot help."""
+
+
+class UnavailableError(RefusedError):
+    """The request can be accepted later."""
+
+
+def describe(error: BaseException) -> str:
+    """Name an unexpected error by its type and place, because its message may quote raw text."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    return f"{type(error).__name__} at {places}"
