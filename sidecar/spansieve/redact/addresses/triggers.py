@@ -1,0 +1,27 @@
+"""Hyperscan expressions that say where an address may be. Each form in `grammar` has one here."""
+
+from spansieve.redact.addresses import words as w
+
+_NAME = r"[^\x00-\x20\x22(),:;=]+"
+_CAPITAL = r"[^\x00-\x40\x5b-\x7f]"
+
+TRIGGERS: tuple[str, ...] = (
+    rf"(?i)\d[a-z]?,? (?:{_NAME} ){{0,4}}(?:{w.PLAIN_TYPE}|{w.TITLED_TYPE})\b",
+    rf"{_CAPITAL}{_NAME} (?:Street|Avenue|Road|Boulevard)\b",
+    rf"(?i)(?:^|[^a-z_.]){w.LEADING_TYPE} ",
+    rf"(?i)\b{w.AMBIGUOUS_LEADING_TYPE} (?:{_NAME} ){{1,4}}\d",
+    rf"(?i)\d,? {w.AMBIGUOUS_LEADING_TYPE} ",
+    rf"(?i)(?:{w.JOINED_TYPE}| {w.TRAILING_TYPE}) \d",
+    rf"(?i)\b{w.UNIT}\.? #?[a-z]?\d",
+    rf"(?i)\b{w.BOX} #?\d",
+    r"(?i)\b[adf]po,? a[aep]\b",
+    rf"(?i)\b{w.CUE}[\s*:]+(?:{_NAME} ){{0,5}}\d",
+    rf"(?i)\b{w.CORNER} (?:{_NAME} ){{1,6}}(?:and|&) ",
+    rf"(?i)\b{w.POSTCODE_LABEL}",
+    rf"(?i)\b{w.SHORT_POSTCODE_LABEL}(?: is|[*:= ])[*:= ]*\d\d\d",
+    rf"[ ,]{w.STATE},? \d\d\d\d",
+    rf"(?i)\b(?:{w.STATE_NAME}|{w.COUNTRY}),? \d\d\d\d",
+    rf"\b(?:in|from) (?:{_CAPITAL}{_NAME},? (?:{_NAME},? ){{0,3}})?(?:\d{{5}}|\d{{4}}-\d{{3}}|\d{{3}} \d\d)\b",
+    r"\b[A-Z][A-Z]?\d[A-Z\d]? \d[A-Z][A-Z]\b",
+    r"\b[A-Z]\d[A-Z] \d[A-Z]\d\b",
+)
