@@ -1,0 +1,62 @@
+"""Pick the few words of a text that are worth scoring."""
+
+import re
+from itertools import compress, count
+
+from spansieve.redact.names.lexicon import UNKNOWN, Lexicon, fold
+from spansieve.redact.names.vocabulary import CUE_FILLERS, CUES, TITLES
+from spansieve.redact.names.words import Memo, Shape, shape_of
+
+_PLAIN, _SUSPECT, _CUE = range(3)
+# The least `Entry.suspicion` that makes a word of each shape a suspect.
+_SUSPICION = {Shape.TITLE: 1, Shape.UPPER: 2, Shape.CAMEL: 2, Shape.LOWER: 3}
+# The same for an unknown word, by the log-odds of its spelling.
+_SPELLING = {Shape.TITLE: -99.0, Shape.UPPER: 2.5, Shape.LOWER: 2.5}
+_AFTER_CUE = re.compile(r"""["']?[.,:]?[ \t\r\n]*["']?""")
+
+
+class Gate:
+    """Passes words that could be names by themselves, and any word that follows a cue."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self.role = Memo(self._role, 200_000).__getitem__
+
+    def candidates(self, parts: list[str]) -> list[int]:
+        """Return the indexes of the words to score."""
+        found = {}
+        for index in compress(count(1, 2), map(self.role, parts[1::2])):
+            if self.role(parts[index]) == _CUE:
+                index = _after_cue(parts, index)
+            if index:
+                found[index] = None
+        return list(found)
+
+    def _role(self, word: str) -> int:
+        shape = shape_of(word)
+        if shape not in _SUSPICION:
+            return _PLAIN
+        folded = fold(word)
+        if folded in CUES:
+            return _CUE
+        entry = self._lexicon.entry(folded)
+        if entry is not UNKNOWN:
+            return entry.suspicion >= _SUSPICION[shape]
+        return shape in _SPELLING and self._lexicon.spelling(folded) >= _SPELLING[shape]
+
+
+def _after_cue(parts: list[str], cue: int) -> int:
+    """Return the index of the word that a cue introduces, or 0."""
+    index = cue + (4 if parts[cue + 2].lower() in CUE_FILLERS else 2)
+    word = parts[index]
+    if not word.isalpha() or len(word) < 2 or not _AFTER_CUE.fullmatch(parts[index - 1]):
+        return 0
+    return index if word[0].isupper() or is_introduced(parts, index) else 0
+
+
+def is_introduced(parts: list[str], index: int) -> bool:
+    """Tell whether a word follows a title or "name is"."""
+    before = parts[index - 2].lower()
+    if before in TITLES:
+        return parts[index - 1] in (" ", ". ", ".", " . ")
+    return before in CUE_FILLERS and parts[index - 4].lower().endswith("name")

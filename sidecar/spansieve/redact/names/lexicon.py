@@ -1,0 +1,73 @@
+"""What is known about a word before its context is read."""
+
+import lzma
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+DATA = Path(__file__).with_name("data")
+SPELLING_WEIGHTS = 1 << 16
+SPELLING_SCALE = 32
+
+
+class Entry(NamedTuple):
+    """A word's traits, each a small category. Zero means unknown."""
+
+    # 1 if it might be a name when capitalised, 2 also in capitals, 3 also in lower case.
+    suspicion: int = 0
+    frequency: int = 0
+    # How much more often it is written with a capital than without.
+    capitalised: int = 0
+    # How widely it is listed as a given name and as a surname.
+    given: int = 0
+    surname: int = 0
+    # Bits: a common word, a proper noun, a place.
+    dictionary: int = 0
+    # How much its word vector is like those of people, and of given names.
+    like_person: int = 0
+    like_given: int = 0
+    # Clusters of words that are used alike: by word vector, and by neighbours in each case.
+    topic: int = 0
+    title_usage: int = 0
+    lower_usage: int = 0
+
+
+UNKNOWN = Entry()
+
+
+def fold(word: str) -> str:
+    """Return the spelling that a word is listed under: lower case, without accents."""
+    if word.isascii():
+        return word.lower()
+    return "".join(c for c in unicodedata.normalize("NFD", word.lower()) if not unicodedata.combining(c))
+
+
+def letter_groups(word: str) -> list[int]:
+    """Hash a folded word's groups of three and four bytes into the spelling model's weights."""
+    data = f"<{word}>".encode()
+    return [crc32(data[i : i + n]) % SPELLING_WEIGHTS for n in (3, 4) for i in range(len(data) - n + 1)]
+
+
+class Lexicon:
+    """The shipped word list, and a model of how names are spelled for the words that it lacks."""
+
+    def __init__(self) -> None:
+        words = lzma.decompress((DATA / "words.xz").read_bytes()).decode().split("\n")
+        self._rows = dict(zip(words, range(len(words)), strict=True))
+        with np.load(DATA / "lexicon.npz") as arrays:
+            self._entries = arrays["traits"].T.tobytes()
+            self._spelling: list[int] = arrays["spelling"].tolist()
+
+    def entry(self, folded: str) -> Entry:
+        """Look up a folded word."""
+        row = self._rows.get(folded)
+        if row is None:
+            return UNKNOWN
+        return Entry._make(self._entries[row * len(UNKNOWN) : (row + 1) * len(UNKNOWN)])
+
+    def spelling(self, folded: str) -> float:
+        """Return the log-odds that a folded word is a name, from its letters alone."""
+        return sum(map(self._spelling.__getitem__, letter_groups(folded))) / SPELLING_SCALE

@@ -1,0 +1,31 @@
+"""Move about in a block of text that has been split into parts."""
+
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from spansieve.redact.names.ranges import LINK, Range
+from spansieve.redact.names.vocabulary import PARTICLES, TITLES
+from spansieve.redact.names.words import Shape, shape_of
+
+
+def neighbours(parts: list[str], index: int) -> Iterator[int]:
+    """Yield the words on either side that could belong to the same name, past initials and particles."""
+    for step in (-2, 2):
+        for other in range(index + step, index + 5 * step, step):
+            word = parts[other]
+            between = "".join(parts[min(index, other) + 1 : max(index, other)])
+            if len(word) > 1 and may_be_name(word) and LINK.fullmatch(between):
+                yield other
+            if len(word) != 1 and word.lower() not in PARTICLES:
+                break
+
+
+def may_be_name(word: str) -> bool:
+    """Rule out numbers, identifiers and titles."""
+    return shape_of(word) < Shape.NUMBER and word.lower() not in TITLES
+
+
+def locate(parts: list[str], indexes: Iterable[int], offset: int) -> list[Range]:
+    """Return where the parts at `indexes` lie in a text whose block starts at `offset`."""
+    starts = list(accumulate(map(len, parts), initial=offset))
+    return [(starts[index], starts[index + 1]) for index in indexes]

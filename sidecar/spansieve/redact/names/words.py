@@ -1,0 +1,81 @@
+"""Split text into words and the gaps between them, and say how a word is written."""
+
+import re
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from typing import TypeVar
+
+_Value = TypeVar("_Value")
+
+# Latin, Greek and Cyrillic. Han is left out so that it ends a word, as a space would. Digits and the
+# underscore are in so that an identifier stays whole.
+_LETTER = "[0-9A-Za-z_À-ÖØ-öø-ɏ\u0300-\u036fΆΈ-ԯḀ-ῼ]"
+WORD = re.compile(f"({_LETTER}+)")
+_MARKS = re.compile("[\u0300-\u036f]")
+_PREFIXED = re.compile(r"(?:Ma?c|D[aeiu]|L[ae]|Van|Fitz|Al|El|O)[A-Z][a-z]+")
+_BLOCK = 1 << 16
+_BREAKS = ("\n", '"', ". ", ",", " ")
+
+LONGEST_WORD = 32
+# How many parts, words and gaps together, the classifier sees on each side of a word.
+REACH = 10
+_PADDING = [""] * REACH
+
+
+class Shape(IntEnum):
+    """How a word is written."""
+
+    LOWER = 0
+    TITLE = 1
+    UPPER = 2
+    INITIAL = 3
+    CAMEL = 4
+    NUMBER = 5
+    IDENTIFIER = 6
+
+
+def shape_of(word: str) -> Shape:
+    """Classify a word by its case and characters."""
+    letters = word if word.isascii() else _MARKS.sub("", word)
+    if not letters.isalpha() or len(letters) > LONGEST_WORD:
+        return Shape.NUMBER if word.isdigit() else Shape.IDENTIFIER
+    if letters.islower():
+        return Shape.LOWER
+    if letters.isupper():
+        return Shape.UPPER if len(letters) > 1 else Shape.INITIAL
+    return Shape.TITLE if letters.istitle() or _PREFIXED.fullmatch(letters) else Shape.CAMEL
+
+
+def split(text: str) -> list[str]:
+    """Return gaps and words in turn, words at odd indexes, with `REACH` empty parts at either end."""
+    parts = WORD.split(text)
+    parts[:0] = _PADDING
+    parts += _PADDING
+    return parts
+
+
+def blocks(text: str, size: int = _BLOCK) -> Iterator[tuple[int, str]]:
+    """Cut text into pieces of at most `size`, with their offsets, where the least context is lost."""
+    start = 0
+    while len(text) - start > size:
+        cuts = (text.rfind(mark, start + size // 2, start + size) for mark in _BREAKS)
+        end = next((cut + 1 for cut in cuts if cut > 0), start + size)
+        yield start, text[start:end]
+        start = end
+    yield start, text[start:]
+
+
+class Memo(dict[str, _Value]):
+    """A function of a word, remembered. Starts afresh when full. A hit runs no Python code."""
+
+    def __init__(self, function: Callable[[str], _Value], capacity: int) -> None:
+        self._function = function
+        self._capacity = capacity
+
+    def __missing__(self, word: str) -> _Value:
+        value = self._function(word)
+        if len(word) <= LONGEST_WORD:
+            if len(self) >= self._capacity:
+                self.clear()
+            self[word] = value
+        return value
