@@ -111,6 +111,11 @@ def test_addresses(marked: str) -> None:
     assert remark(find_addresses, marked) == marked
 
 
+def test_names_in_a_long_text() -> None:
+    text = ("-" * 990 + "联系人:王小明。") * 150
+    assert [text[start:end] for start, end in find_names(text)] == ["王小明"] * 150
+
+
 @pytest.mark.parametrize("finder", [find_names, find_addresses])
 def test_ranges_are_ordered_and_hold_no_barrier(finder: Finder) -> None:
     rng = random.Random(0)

@@ -100,9 +100,10 @@ class Builder:
         # jieba's tags are guesses for the words it saw only a few times.
         self.established = {word for word, count in counts.items() if count > 10}
         self.phrases = set(sources.phrases())
-        self.frequencies = Counter[str]()
+        self.frequencies = defaultdict[str, float](float)
         self.frequencies.update(shares(sources.web_counts(), 1 - DICTIONARY_WEIGHT))
-        self.frequencies.update(shares(counts, DICTIONARY_WEIGHT))
+        for word, share in shares(counts, DICTIONARY_WEIGHT).items():
+            self.frequencies[word] += share
         people = sources.people()
         # Emperors are known with and without their dynasty.
         monarchs = [name[1:] for name in people if re.fullmatch("[汉唐宋元明清].[宗帝]", name)]
@@ -123,9 +124,7 @@ class Builder:
         ranked = {name: 1 / (rank + 50) for rank, name in enumerate(japanese_surnames)}
         self.heads = {"han": self.surnames, "foreign": {"": 1.0}, "japanese": ranked}
         # Parents reach for rare characters, so any rare one can be a given name.
-        self.rare = [
-            char for char, share in self.frequencies.items() if len(char) == 1 and 1e-9 < share < 3e-7
-        ]
+        self.rare = [char for char, share in self.frequencies.items() if len(char) == 1 and 1e-9 < share < 3e-7]
         self.seeds = {
             "han": self.given_names * 3,
             "foreign": self.transliterations,

@@ -9,6 +9,8 @@ def _any_of(words: str) -> str:
 
 # English street types that hardly mean anything else, even in lower case.
 PLAIN_TYPE = _any_of("street st avenue ave road rd boulevard blvd lane ln parkway pkwy highway hwy crescent")
+# These make an address even without a number.
+STANDALONE_TYPE = _any_of("Street Avenue Road Boulevard")
 # These need a capitalised name before them.
 TITLED_TYPE = _any_of("""
     drive dr court ct place pl way terrace ter tce circle cir close square sq plaza trail trl alley str av
@@ -28,7 +30,7 @@ AMBIGUOUS_LEADING_TYPE = _any_of("via avenue av boulevard bd place plaza largo r
 JOINED_TYPE = _any_of("""
     straße strasse str. gasse weg platz allee damm ufer chaussee straat laan plein gracht kade dreef dijk
     singel steeg vej gade vænget stræde torv veien vegen vei gata gaten stien gatan vägen väg gränd torget
-    katu kuja tie polku raitti braut vegur stræti stígur
+    katu kuja ntie stie polku raitti braut vegur stræti stígur
 """)
 # The same, written as a word of their own.
 TRAILING_TYPE = _any_of("""
@@ -43,13 +45,15 @@ UNIT = _any_of("suite ste apt apartment appt")
 AMBIGUOUS_UNIT = _any_of("unit flat floor fl room rm building bldg level lot piso apto depto")
 BOX = r"(?:p\.? ?o\.? ?box|post office box|gpo box|post ?box|postboks|postfach|postbus|apartado|private bag)"
 POSTCODE_LABEL = (
-    r"(?:zip[ _-]?code|post(?:al)?[ _-]?code|postleitzahl|code postal|c(?:o|ó)digo postal|eircode)"
+    r"(?:zip[ _-]?code|my zip (?:is|was|should)|post(?:al)?[ _-]?code"
+    r"|postleitzahl|code postal|c(?:o|ó)digo postal|eircode)"
 )
 SHORT_POSTCODE_LABEL = _any_of("zip plz cep")
 STATE = _any_of("""
     AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND
-    OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY NSW VIC QLD TAS
+    OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY
 """)
+AUSTRALIAN_STATE = _any_of("NSW VIC QLD TAS")
 STATE_NAME = _any_of("""
     alabama alaska arizona arkansas california colorado connecticut delaware florida georgia hawaii idaho
     illinois indiana iowa kansas kentucky louisiana maine maryland massachusetts michigan minnesota
@@ -58,31 +62,36 @@ STATE_NAME = _any_of("""
     utah vermont virginia washington west_virginia wisconsin wyoming
 """)
 COUNTRY = _any_of("""
-    usa u.s.a. united_states united_states_of_america uk united_kingdom england scotland wales ireland canada
-    australia new_zealand south_africa india singapore germany deutschland austria österreich switzerland
-    schweiz france belgium netherlands the_netherlands luxembourg spain españa portugal italy italia greece
-    cyprus malta denmark greenland norway sweden finland iceland estonia latvia lithuania poland polska
-    czech_republic czechia slovakia slovenia croatia serbia hungary romania bulgaria ukraine russia turkey
-    israel egypt morocco tunisia nigeria kenya ghana mexico méxico brazil brasil argentina chile colombia
-    peru uruguay china japan south_korea taiwan hong_kong malaysia indonesia philippines thailand vietnam
-    pakistan united_arab_emirates uae saudi_arabia
+    usa u.s.a. united_states united_states_of_america uk united_kingdom england scotland wales ireland
+    canada australia new_zealand south_africa india singapore germany deutschland austria österreich
+    switzerland schweiz france belgium netherlands the_netherlands luxembourg spain españa portugal italy
+    italia greece cyprus malta denmark greenland norway sweden finland iceland estonia latvia lithuania
+    poland polska czech_republic czechia slovakia slovenia croatia serbia hungary romania bulgaria ukraine
+    russia turkey israel egypt morocco tunisia nigeria kenya ghana mexico méxico brazil brasil argentina
+    chile colombia peru uruguay china japan south_korea taiwan hong_kong malaysia indonesia philippines
+    thailand vietnam pakistan united_arab_emirates uae saudi_arabia
 """)
 # Words of the surrounding sentence, which are never part of a street's or a town's name.
 STOP = _any_of("""
-    a an the and or but if so as at by for from in into of on to with is are was were be been am has have had
-    it its i we you he she they my our your his her their this that these those there here not no yes please
-    thanks thank can could would will should when where what which who how then than also instead because
-    after before until since about per each every other more next last today tomorrow tonight now
+    a an the and or but if so as at by for from in into of on to with is are was were be been am has have
+    had it its i we you he she they my our your his her their this that these those there here not no yes
+    please me thanks thank can could would will should when where what which who how then than also instead
+    because after before until since about per each every other more next last today tomorrow tonight now
     monday tuesday wednesday thursday friday saturday sunday phone tel fax mobile email order total
-    minutes minute min mins hours hour days weeks months years times miles mile km meters blocks items bytes
+""")
+# What a number before them measures.
+MEASURE = _any_of("""
+    minutes minute min mins seconds ms hours hour days weeks months years times miles km meters blocks items
+    bytes kb mb gb files rows tokens
 """)
 # What a number usually counts when a capitalised word stands beside it.
 NUMBERED_THING = _any_of("""
     step line page section chapter part item issue ticket bug pr rfc iso version release build port error
     code status table figure row column level phase stage option task test case job run node index offset
-    python java windows android ios ubuntu debian chrome firefox ipv id pid uid invoice account gate terminal
-    hard flash usb google disk shared network pro max gb tb mb january february march april may june july
-    august september october november december
+    python java windows android ios ubuntu debian chrome firefox ipv id pid uid invoice account gate
+    terminal hard flash usb google disk shared network pro max gb tb mb january february march april may
+    june july august september october november december jan feb mar apr jun jul aug sep sept oct nov dec
+    room model worker sprint zone connection supreme best year server cluster queue
 """)
 
 _PREMISES = _any_of("""
@@ -91,7 +100,7 @@ _PREMISES = _any_of("""
 """)
 # Phrases that announce an address, whatever its street is called.
 CUE = (
-    r"(?:address(?:es)?(?: is| was| to| with| as|(?: line)?(?: ?\d)?\**:)"
+    r"(?:address(?:es)?(?: is|\? it is|\? it's| was| to| with| as|(?: line)?(?: ?\d)?\**:)"
     r"|(?:live|lives|lived|living|reside|resides|residing|staying|located|situated) (?:at|on)"
     r"|(?:ship|shipped|deliver|delivered|mail|mailed|send|sent|return|moved|moving|taxi|cab)"
     r"(?: it| them| this)? to"
@@ -99,4 +108,4 @@ CUE = (
     rf"|{_PREMISES} (?:is|are) (?:at|on)"
     r"|(?:north|south|east|west) side of)"
 )
-CORNER = r"(?:corner|intersection) of"
+RESIDENCE = _any_of("live lives living reside resides residing located based I_am I'm")

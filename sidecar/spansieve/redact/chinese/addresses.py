@@ -20,30 +20,33 @@ def find_addresses(text: str) -> list[tuple[int, int]]:
     ranges: list[tuple[int, int]] = []
     for landmark in grammar.LANDMARK.finditer(text):
         floor = ranges[-1][1] if ranges else 0
-        if landmark.start() < floor or text.endswith(grammar.FALSE_FRIENDS, 0, landmark.end()):
+        if landmark.start() < floor:
             continue
-        if found := _address_at(model, text, landmark.start(), floor):
+        if found := _address_at(model, text, *landmark.span(), floor):
             start, end = found
             ranges.append((ranges.pop()[0] if ranges and start == floor else start, end))
     return ranges
 
 
-def _address_at(model: Model, text: str, landmark: int, floor: int) -> tuple[int, int] | None:
+def _address_at(model: Model, text: str, landmark: int, landmark_end: int, floor: int) -> tuple[int, int] | None:
     numbered = grammar.NUMBERED.match(text, landmark) or grammar.FLAT.match(text, landmark)
     core = numbered or grammar.NAMED.match(text, landmark)
     if core is None:
         return None
     behind = text[max(floor, landmark - _LONGEST_HEAD) : landmark]
-    if not (numbered or grammar.DISTRICT.search(behind) or grammar.LABEL_WORD.search(behind)):
+    # A number, or a district or label before it, speaks for an address. A false friend needs both.
+    evidence = bool(numbered) + bool(grammar.CONTEXT.search(behind))
+    if evidence <= text.endswith(grammar.FALSE_FRIENDS, 0, landmark_end):
         return None
     run = text[landmark - _length(grammar.RUN_BACKWARDS, behind[::-1], 0) : landmark]
     words = _after_lead_in(model.split(run))
     head = "".join(words)
     start = landmark - len(head)
-    if not head or not (numbered or len(head) > 1):
+    continues = 0 < floor == start
+    if not continues and len(head) < (1 if numbered else 2):
         return None
     labelled = grammar.LABEL.search(text, max(start - _LONGEST_LABEL, 0), start)
-    if not labelled and not (floor and start == floor):
+    if not labelled and not continues:
         division = _first_division(model, words)
         if not numbered and (division is None or not _is_under_district(head[division:])):
             return None
@@ -57,11 +60,12 @@ def _length(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 
 def _after_lead_in(words: list[str]) -> list[str]:
-    """Drop the sentence's own words. The last character is spared, as the 和 of 德和路."""
+    """Drop the sentence's own words, but not the 和 of 德和路 or 南和区."""
     for index in reversed(range(len(words))):
-        if grammar.LEAD_IN.fullmatch(words[index]) and (
-            words[index] not in "和有为至" or index < len(words) - 1
-        ):
+        if not grammar.LEAD_IN.fullmatch(words[index]):
+            continue
+        rest = "".join(words[index + 1 :])
+        if words[index] not in "和有为至" or (rest and not grammar.LEVEL.search(rest, 0, 2)):
             return words[index + 1 :]
     return words
 

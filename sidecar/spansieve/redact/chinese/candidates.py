@@ -38,9 +38,7 @@ class Reading:
                 odds = self._saving(index, start, end) - cost + introduced.get(start, 0.0)
                 if odds > _HOPELESS:
                     odds += 0.0 if start in introduced else cues.before(text, start)
-                    found[start, end] = (
-                        odds + cues.after(text, end) + _WHOLE_TEXT * (end - start == len(text))
-                    )
+                    found[start, end] = odds + cues.after(text, end) + _WHOLE_TEXT * (end - start == len(text))
         return found
 
     def _openings(self) -> Iterator[tuple[int, int]]:
@@ -93,6 +91,4 @@ class Reading:
         """Return the cost of `piece` as a word of its own or as part of a longer one, if that is less."""
         costs = self.model.words
         alone = costs.get(piece, UNKNOWN_COST * len(piece))
-        return (
-            min(alone, costs[joined] - costs[neighbour]) if joined in costs and neighbour in costs else alone
-        )
+        return min(alone, costs[joined] - costs[neighbour]) if joined in costs and neighbour in costs else alone

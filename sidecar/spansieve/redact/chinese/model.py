@@ -56,7 +56,7 @@ class Model:
         self._script = str.maketrans(tables.traditional, tables.simplified)
         # jieba takes UTF-8, which has no lone surrogates.
         self._script.update(dict.fromkeys(range(0xD800, 0xE000), 0xFFFD))
-        self._jieba = rjieba.Jieba.empty()
+        self._jieba = rjieba.Jieba.empty()  # type: ignore[no-untyped-call]
         for word, cost in self.words.items():
             self._jieba.add_word(word, round(math.exp(UNKNOWN_COST - cost)) or 1, None)
 

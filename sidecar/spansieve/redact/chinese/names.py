@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from spansieve.redact.chinese.candidates import Range, Reading
 from spansieve.redact.chinese.cues import DOTS, LABELLED
-from spansieve.redact.chinese.model import HAS_HAN, load
+from spansieve.redact.chinese.model import HAN, HAS_HAN, load
 
 # All in log-odds.
 _ACCEPTED = 1.5
@@ -14,6 +14,8 @@ _REPEATED = 3.0
 _LISTED = 3.0
 _RARE_WORD_COST = 12.0
 
+# Bounds the memory that candidates take. A cut falls after a sentence, else outside any name, if it can.
+_CHUNK = re.compile(rf".{{1,65536}}\Z|.{{32768,65536}}[\n。]|.{{32768,65536}}[^{HAN}{DOTS}]|.{{65536}}", re.DOTALL)
 _LIST_GAP = re.compile(rf"['\"]?[、和与及,/;\s{DOTS}] ?['\"]?")
 _LONGEST_GAP = 4
 _DOT = re.compile(rf"(?:[{DOTS}][A-Z]\.?){{0,2}}[{DOTS}]")
@@ -25,19 +27,26 @@ def find_names(text: str) -> list[Range]:
     if not HAS_HAN.search(text):
         return []
     model = load()
-    reading = Reading(model, model.simplify(text))
-    odds = reading.candidates()
+    return [
+        (chunk.start() + start, chunk.start() + end)
+        for chunk in _CHUNK.finditer(text)
+        for start, end in _find(Reading(model, model.simplify(chunk[0])))
+    ]
+
+
+def _find(reading: Reading) -> list[Range]:
+    text, odds = reading.text, reading.candidates()
     names = _choose(odds, len(text))
     if not names:
         return []
     sure = [name for name in names if odds[name] >= _SURE or reading.introduced.get(name[0]) == LABELLED]
     for repeat in _repeats(reading, sure):
         odds[repeat] = max(odds.get(repeat, 0.0) + _REPEATED, _ACCEPTED)
-    for neighbour in _neighbours(reading.text, sure, odds):
+    for neighbour in _neighbours(text, sure, odds):
         odds[neighbour] += _LISTED
     for part in _dotted_parts(reading, names):
         odds[part] = max(odds.get(part, 0.0), _ACCEPTED)
-    return _join(reading.text, _choose(odds, len(text)))
+    return _join(text, _choose(odds, len(text)))
 
 
 def _choose(odds: dict[Range, float], length: int) -> list[Range]:
@@ -69,9 +78,7 @@ def _neighbours(text: str, names: list[Range], odds: dict[Range, float]) -> list
     """Return the candidates that stand in a list with one of `names`."""
     gaps = range(1, _LONGEST_GAP + 1)
     starts = {end + gap for _, end in names for gap in gaps if _LIST_GAP.fullmatch(text, end, end + gap)}
-    ends = {
-        start - gap for start, _ in names for gap in gaps if _LIST_GAP.fullmatch(text, start - gap, start)
-    }
+    ends = {start - gap for start, _ in names for gap in gaps if _LIST_GAP.fullmatch(text, start - gap, start)}
     return [(start, end) for start, end in odds if end - start > 1 and (start in starts or end in ends)]
 
 
