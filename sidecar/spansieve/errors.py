@@ -11,17 +11,25 @@ class UserError(Exception):
 class RefusedError(Exception):
     """A request was not accepted, and nothing of it was kept."""
 
+    cause = ""
+
 
 class UndecodableError(RefusedError):
     """The request is not OTLP. Sending it again cannot help."""
+
+    cause = "undecodable"
 
 
 class TooLargeError(RefusedError):
     """The request is over the size limit. Sending it again cannot help."""
 
+    cause = "too_large"
+
 
 class UnavailableError(RefusedError):
     """The request can be accepted later."""
+
+    cause = "unavailable"
 
 
 def describe(error: BaseException) -> str:

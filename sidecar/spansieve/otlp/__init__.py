@@ -1,0 +1,1 @@
+"""Reading OTLP: requests, files and attribute values."""

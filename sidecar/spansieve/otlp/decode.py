@@ -1,0 +1,132 @@
+"""Request bytes to OTLP messages. The parsers' own errors quote their input, so none is passed on."""
+
+import base64
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import DecodeError, Message
+
+from spansieve.errors import TooLargeError, UndecodableError
+from spansieve.otlp.signals import Signal
+
+MAX_REQUEST_BYTES = 64 << 20
+
+_ID_KEYS = frozenset({"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"})
+_HEX = re.compile(r"(?:[0-9a-fA-F]{2})*")
+_BASE64_ID = re.compile(r"[\w+/-]{22}==|[\w+/-]{11}=", re.ASCII)
+_FIELD_IN_ERROR = re.compile(r"(?:^|: )Failed to parse (\w+) field")
+
+
+@dataclass(frozen=True)
+class Payload:
+    """One export request as it arrived, after decompression."""
+
+    signal: Signal
+    data: bytes
+    is_json: bool = False
+
+    def __repr__(self) -> str:
+        return f"<{len(self.data)} bytes of {self.signal.name}>"
+
+
+def check_size(size: int) -> None:
+    if size > MAX_REQUEST_BYTES:
+        raise TooLargeError("the request is over 64 MiB after decompression: send smaller batches")
+
+
+def decode(payload: Payload) -> Message:
+    request = _from_json(payload) if payload.is_json else _from_protobuf(payload)
+    # A field that this version does not know cannot be scanned, so it must not travel on.
+    request.DiscardUnknownFields()
+    return request
+
+
+def _from_protobuf(payload: Payload) -> Message:
+    request = payload.signal.request
+    try:
+        return request.FromString(payload.data)
+    except DecodeError:
+        pass
+    # A sender that truncates a string can cut a character in two, which fails the whole request.
+    try:
+        lenient = _without_utf8_check(payload.signal).FromString(payload.data)
+        _repair(lenient, request.DESCRIPTOR)
+        return request.FromString(lenient.SerializeToString())
+    except DecodeError:
+        raise UndecodableError(
+            f"not an OTLP {payload.signal.name} request in protobuf, or nested over 100 messages deep"
+        ) from None
+
+
+@cache
+def _without_utf8_check(signal: Signal) -> type[Message]:
+    """The request with every string field declared as bytes."""
+    pool = descriptor_pool.DescriptorPool()
+
+    def add(file: Any) -> None:
+        for dependency in file.dependencies:
+            add(dependency)
+        copy = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
+        pending = list(copy.message_type)
+        for declared in pending:
+            pending.extend(declared.nested_type)
+            for field in declared.field:
+                if field.type == field.TYPE_STRING:
+                    field.type = field.TYPE_BYTES
+        pool.Add(copy)
+
+    add(signal.request.DESCRIPTOR.file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(signal.request.DESCRIPTOR.full_name))
+
+
+def _repair(lenient: Message, declared: Any) -> None:
+    for field, value in lenient.ListFields():
+        original = declared.fields_by_number[field.number]
+        if original.message_type is not None:
+            for child in value if field.is_repeated else [value]:
+                _repair(child, original.message_type)
+        elif original.type == FieldDescriptor.TYPE_STRING:
+            if field.is_repeated:
+                value[:] = [item.decode(errors="replace").encode() for item in value]
+            else:
+                setattr(lenient, field.name, value.decode(errors="replace").encode())
+
+
+def _from_json(payload: Payload) -> Message:
+    problem = f"not an OTLP {payload.signal.name} request in JSON"
+    try:
+        document = json.loads(payload.data.decode("utf-8-sig", "replace"), object_hook=_to_proto_json)
+        if not isinstance(document, dict):
+            raise UndecodableError(f"{problem}: expected an object")
+        request = json_format.ParseDict(document, payload.signal.request(), ignore_unknown_fields=True)
+    except json.JSONDecodeError as error:
+        raise UndecodableError(f"{problem}: {error.msg} at character {error.pos}") from None
+    except (json_format.ParseError, RecursionError, ValueError, TypeError) as error:
+        path = ".".join(_FIELD_IN_ERROR.findall(str(error).partition('"')[0].partition("'")[0])[:8])
+        raise UndecodableError(f"{problem}: a bad value or too deep a nesting at {path or 'top'}") from None
+    if document and not request.ListFields() and not any(value == [] for value in document.values()):
+        raise UndecodableError(f"{problem}: it has no {payload.signal.resources_field}")
+    return request
+
+
+def _to_proto_json(item: dict[str, Any]) -> dict[str, Any]:
+    """OTLP/JSON writes ids in hex where protobuf expects base64, and may hold half a surrogate pair."""
+    for key, value in item.items():
+        if not isinstance(value, str):
+            continue
+        if key in _ID_KEYS and not _BASE64_ID.fullmatch(value):
+            # One byte is no valid id, so a malformed one costs its own span and not the batch.
+            item[key] = base64.b64encode(bytes.fromhex(value) if _HEX.fullmatch(value) else b"?").decode()
+        elif not value.isascii():
+            item[key] = whole_characters(value)
+    return item
+
+
+def whole_characters(text: str) -> str:
+    """Join surrogate pairs, and replace the lone halves that UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
