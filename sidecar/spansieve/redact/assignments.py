@@ -1,0 +1,133 @@
+"""Keys and their values inside text: JSON whole or cut off, Python's repr, YAML, XML, URLs and `a=b`."""
+
+import re
+from collections.abc import Iterator
+
+from spansieve.redact.findings import CREDENTIAL, PERSON, Finding
+from spansieve.redact.keys import PEOPLE_KEYS, KeyRule, KeyRules, child_key
+from spansieve.redact.matcher import Detector
+from spansieve.redact.shapes import looks_secret
+
+_KEY_HEAD = re.compile(r"[\w.-]*")  # matched against reversed text
+_KEY_TAIL = re.compile(
+    r"""(?P<key>[\w .-]{1,48}?)(?P<close>["'\]*`]{0,3})
+    (?P<sign>[ ]{0,24}(?::=|=>|:[ ](?:str|string)[ ]=|:(?![:/])|=(?![=~]))(?:\*\*(?=[ ]))?|>
+      | (?:,\s{0,24}["']|\n[ ]{1,24})value["']?:|(?<=["']),)[ \t]{0,24}""",
+    re.VERBOSE,
+)
+# A string that a length limit cut off ends with the text.
+_STRING = r"""[bfru]?(?:"(?P<double>[^"]{0,8192}+)(?:"|\Z)|'(?P<single>(?:[^'\n]|'(?=[a-zA-Z]{2})){0,8192}+)(?:'|\Z))"""
+_QUOTED = re.compile(rf"{_STRING}|`(?P<tick>[^`\n]{{1,200}})`")
+_ELEMENT = re.compile(r"[^<]{1,2000}(?=</)")
+_TOKEN = re.compile(rf"[\s,]*(?:(?:{_STRING}|(?P<number>-?\d[\w.+-]*))(?P<colon>\s*:)?|(?P<mark>[\[\]{{}}])|\w+)")
+_MAX_DEPTH = 6
+
+_KEY_BEFORE = re.compile(r"""([\w.-]+)["']?\s?[:=]\s?\[?["']?\Z""")
+_PERSONAL_SIBLING = re.compile(
+    r"""(?i)["'](?:e?_?mail\w*|\w*phone\w*|mobile|dob|birth\w*|date_of_birth|age|ssn|gender)["']: ?[^ {\[]"""
+    r"""|role["']: ?["']user"""
+)
+_A_NAME = re.compile(r"[^\W\d_]+(?:[ '.-]+[^\W\d_]+){0,4}\.?")
+_CODE = re.compile(r"[$@*&]?[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:(?:\.|->|::)[A-Za-z_]+)+|\$[a-z_]+|[{(\[|>].*")
+_IDENTIFIER = re.compile(r"_?[a-z]+(?:_[a-z]+)+|_\w+|[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+){2,}")
+_SENTENCE_STARTS = frozenset(
+    "the a an if your this that in to is not no for and or new await self enter please use used set must "
+    "should will can when lambda function value name".split()
+)
+
+
+def key_before(text: str, start: int) -> str:
+    match = _KEY_BEFORE.search(text, max(0, start - 48), start)
+    return match[1] if match else ""
+
+
+class Assignments:
+    def __init__(self, keys: KeyRules) -> None:
+        self._keys = keys
+        self._unquoted = {rule: re.compile(rule.unquoted) for rule in keys.rules}
+        ending = r"""(?:["'\]*`]* *[:=]|>|["'],|\n +value)"""
+        self.detector = Detector(keys.triggers(ending, ["name", *PEOPLE_KEYS]), self._find)
+
+    def _find(self, text: str, start: int) -> Iterator[Finding]:
+        tail = _KEY_TAIL.match(text, start)
+        head = _KEY_HEAD.match(text[max(0, start - 60) : start][::-1])
+        if not tail or not head:
+            return
+        key, sign, at = head[0][::-1] + tail["key"], tail["sign"], tail.end()
+        rule = self._keys.rule(key)
+        if sign == ">":
+            if rule and text[start - len(head[0]) - 1] in "<:" and (element := _ELEMENT.match(text, at)):
+                yield from _found(rule, element, 0)
+        elif quoted := _QUOTED.match(text, at):
+            group = quoted.lastgroup or 0
+            if sign == ",":  # a header as a pair, unless this is just a list of keys
+                if rule and rule.type == CREDENTIAL and looks_secret(quoted[group]):
+                    yield from _found(rule, quoted, group)
+            elif rule:
+                yield from _found(rule, quoted, group)
+            elif key.lower() == "name" and _is_persons_name(quoted, group):
+                yield Finding(*quoted.span(group), PERSON)
+        elif sign == ",":
+            return
+        elif text[at : at + 1] in ("[", "{"):
+            yield from self._members(key, text, at)
+        elif rule and (bare := self._unquoted[rule].match(text, at)) and not _is_code(bare, key, tail, rule):
+            yield from _found(rule, bare, 0)
+
+    def _members(self, key: str, text: str, at: int) -> Iterator[Finding]:
+        """The values in a list or an object, each under its key joined to its parents'."""
+        parents: list[str] = []
+        parent_rule = self._keys.rule(key)
+        while (token := _TOKEN.match(text, at)) and len(parents) <= _MAX_DEPTH:
+            at = token.end()
+            group = next((name for name in ("double", "single", "number") if token[name] is not None), "")
+            if token["colon"]:
+                key = child_key(parents[-1], token[group])
+                continue
+            if token["mark"] in ("[", "{"):
+                parents.append(key)
+                continue
+            if token["mark"]:
+                parents.pop()
+            elif group and (rule := self._keys.rule(key)):
+                yield from _found(rule, token, group)
+            elif group and parent_rule and parent_rule.type == CREDENTIAL and looks_secret(token[group]):
+                yield from _found(parent_rule, token, group)
+            if not parents:
+                return
+            key = parents[-1]
+
+
+def _found(rule: KeyRule, match: re.Match[str], group: str | int) -> Iterator[Finding]:
+    if span := rule.locate(match[group]):
+        yield Finding(*span, rule.type).moved(match.start(group))
+
+
+def _is_persons_name(quoted: re.Match[str], group: str | int) -> bool:
+    """A bare `name` is a person's when it stands next to an email address, a phone or an age."""
+    text, (start, end) = quoted.string, quoted.span()
+    before = re.split(r"[{}]", text[max(0, start - 160) : start])[-1]
+    after = re.split(r"[{}]", text[end : end + 160], maxsplit=1)[0]
+    return bool(_PERSONAL_SIBLING.search(before + after) and _A_NAME.fullmatch(quoted[group]))
+
+
+def _is_code(bare: re.Match[str], key: str, tail: re.Match[str], rule: KeyRule) -> bool:
+    """Without quotes, what follows a key is often a variable, a call or a description."""
+    value, text = bare[0], bare.string
+    word = value.partition(" ")[0]
+    if word.lower() in _SENTENCE_STARTS or text[bare.end() : bare.end() + 1] in ("(", "["):
+        return True
+    if re.sub(r"[\W_]", "", key).lower().endswith(word.replace("_", "").lower()):
+        return True
+    if _CODE.fullmatch(word) and not (re.search(r"\d", word) and not re.search(r"\(\)|\[\d\]|\.\w+\(", word)):
+        return rule.type == CREDENTIAL or not re.fullmatch(r"[a-z]+\.[a-z]+", word) or " =" in tail["sign"]
+    in_statement = tail["sign"].endswith(" =") or text[bare.end() : bare.end() + 1] in (",", ")")
+    if in_statement and not key.isupper() and re.fullmatch(r"[a-z_]{1,5}|[a-z]\d", word):
+        return True
+    if rule.type != CREDENTIAL:
+        return bool(in_statement and word.isidentifier() and not re.search(r"\d|\b[A-Z][a-z]+\b|[^ -~]", word))
+    return bool(
+        _IDENTIFIER.fullmatch(word)
+        and (in_statement or re.search("(?i)pass|key|secret|token|str", word))
+        and not key.isupper()
+    )

@@ -1,0 +1,75 @@
+"""What a scan yields: typed ranges of a text, never the values themselves."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+CREDENTIAL = "CREDENTIAL"
+CREDIT_CARD = "CREDIT_CARD"
+MEDIA = "MEDIA"
+UNSCANNED = "UNSCANNED"
+EMAIL_ADDRESS = "EMAIL_ADDRESS"
+PHONE_NUMBER = "PHONE_NUMBER"
+IBAN_CODE = "IBAN_CODE"
+BANK_ACCOUNT = "BANK_ACCOUNT"
+US_SSN = "US_SSN"
+CN_RESIDENT_ID = "CN_RESIDENT_ID"
+NATIONAL_ID = "NATIONAL_ID"
+IP_ADDRESS = "IP_ADDRESS"
+DATE_OF_BIRTH = "DATE_OF_BIRTH"
+LOCATION = "LOCATION"
+PERSON = "PERSON"
+USERNAME = "USERNAME"
+
+# A hash of a password or a card could be searched by anyone who holds the key, so these get none.
+BARE_TYPES = (UNSCANNED, CREDENTIAL, CREDIT_CARD)
+# Of two findings on the same range, the earlier type here names it.
+TYPES = (
+    *BARE_TYPES,
+    MEDIA,
+    EMAIL_ADDRESS,
+    IBAN_CODE,
+    CN_RESIDENT_ID,
+    US_SSN,
+    IP_ADDRESS,
+    PHONE_NUMBER,
+    NATIONAL_ID,
+    BANK_ACCOUNT,
+    DATE_OF_BIRTH,
+    LOCATION,
+    PERSON,
+    USERNAME,
+)
+_RANK = {name: rank for rank, name in enumerate(TYPES)}
+
+# Stand-ins in the text that detectors see: a value that is already redacted, and text scanned apart.
+REDACTED = "\ufffc"
+APART = "\0"
+
+
+class Finding(NamedTuple):
+    start: int
+    end: int
+    type: str
+    # What to put on both sides of the replacement, when the value is a number in JSON.
+    quote: str = ""
+
+    def moved(self, by: int) -> "Finding":
+        return Finding(self.start + by, self.end + by, self.type, self.quote)
+
+
+def merge(findings: Iterable[Finding]) -> list[Finding]:
+    """Sort, and cover each group of overlapping findings with one."""
+    merged: list[Finding] = []
+    leader = Finding(0, 0, "")
+    for finding in sorted(findings):
+        if not merged or finding.start >= merged[-1].end:
+            merged.append(leader := finding)
+            continue
+        last = merged[-1]
+        leader = max(leader, finding, key=_strength)
+        merged[-1] = Finding(last.start, max(last.end, finding.end), leader.type, last.quote or finding.quote)
+    return merged
+
+
+def _strength(finding: Finding) -> tuple[bool, int, int]:
+    return finding.type == CREDENTIAL, finding.end - finding.start, -_RANK.get(finding.type, -1)

@@ -1,0 +1,241 @@
+"""What a key says about its value. The same rules serve attributes, JSON, YAML, tables and `key=value`."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from spansieve.redact import findings as types
+from spansieve.redact.findings import REDACTED
+from spansieve.redact.shapes import digits, is_handle, is_placeholder, looks_random, looks_secret
+
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[\W_]+")
+_SCHEME = re.compile(r"(?i)\s*(?:(?:bearer|basic|token|digest|bot|apikey|negotiate)(?:\s+|\Z))?")
+
+# How far a value reaches when no quotes say so.
+_TOKEN = r"[^\s\"'`\u2e80-\uffff](?:(?![&;,][\w ]{1,30}=|</)[^\s\"`\u2e80-\uffff])*(?<![,;.)\]}'])"
+_LINE = r"[^\r\n\"'`]*[^\s\"'`,]"
+_NAME = (
+    r"[^\W\d_\u2e80-\uffff][^\s\"&,;:)<|\u2e80-\uffff]*(?: [A-ZÀ-Þ][\w'-]+\b(?! ?[:=])){0,3}(?<![.'])"
+    r"|[\u4e00-\u9fff]{1,4}\b"
+)
+_NUMBER = r"[A-Za-z]{0,4}[+(]?\d(?:[\dA-Z()./-]| (?=[\d(]))*(?<![.(/-])"
+_NOWHERE = r"(?!)"
+
+
+def _digits(least: int) -> Callable[[str], object]:
+    return lambda value: len(digits(value)) >= least and len(value) < 60 and not re.search("[a-z]{5}", value)
+
+
+def _has_letter(value: str) -> object:
+    return len(value) < 200 and re.search(r"[^\W\d_]|\x00", value)
+
+
+def _is_street(value: str) -> object:
+    """A bare `address` is as often a host, a wallet or a place in memory."""
+    return len(value) < 300 and re.search(r"[\u4e00-\u9fff]{4}|\d.*[ ,]\s*[^\W\d]{2}|[^\W\d]{2}\.?,? \d", value, re.S)
+
+
+def _is_account(value: str) -> object:
+    return len(value) < 80 and is_handle(value) and re.fullmatch(r"[\w.+\\-]+", value)
+
+
+def _is_user(value: str) -> object:
+    """`user` also labels a turn of a chat, so a plain word is not enough."""
+    return _is_account(value) and re.search(r"[a-z][\d_.-]+\w|[a-z]\d", value)
+
+
+@dataclass(frozen=True)
+class KeyRule:
+    """Applies to a key that ends in one of `keys`, whatever its case and separators."""
+
+    type: str
+    keys: str
+    accepts: Callable[[str], object] = bool
+    unquoted: str = _TOKEN
+
+    def locate(self, value: str) -> tuple[int, int] | None:
+        """The part of a value to replace, if any."""
+        scheme = _SCHEME.match(value) if self.type == types.CREDENTIAL else None
+        start = scheme.end() if scheme else len(value) - len(value.lstrip())
+        rest = value[start:].rstrip()
+        if is_placeholder(rest.replace(REDACTED, "")) or not self.accepts(rest):
+            return None
+        return start, start + len(rest)
+
+
+_PEOPLE = (
+    "user customer client person patient employee contact recipient sender author owner passenger guest "
+    "member student buyer holder cardholder beneficiary payee payer applicant candidate consignee receiver "
+    "traveler spouse enduser"
+)
+# The first rule that matches decides.
+RULES = (
+    KeyRule(types.CREDENTIAL, "authorization cookie", unquoted=_LINE),
+    KeyRule(
+        types.CREDENTIAL,
+        "password passwd pass_phrase pass_code password_hash password_confirmation client_secret app_secret "
+        "api_secret jwt_secret webhook_secret secret_key secret_key_base api_key access_key access_key_id "
+        "access_key_secret private_key account_key subscription_key signing_key encryption_key master_key "
+        "license_key auth_token api_token access_token refresh_token id_token session_token security_token "
+        "bot_token bearer_token private_token csrf_token db_pass smtp_pass security_answer recovery_code "
+        "seed_phrase 密码 密碼 口令 密钥 秘钥 私钥",
+    ),
+    KeyRule(types.CREDENTIAL, "pwd", lambda value: not re.match(r"[/~]|[A-Z]:[/\\]", value)),
+    KeyRule(types.CREDENTIAL, "pin cvv cvc otp security_code verification_code 验证码", _digits(3), _NUMBER),
+    KeyRule(types.CREDENTIAL, "secret", lambda value: len(value) >= 6 and " " not in value),
+    KeyRule(
+        types.CREDENTIAL,
+        "token auth credential pass sig amz_signature goog_signature sessid jsessionid 令牌",
+        looks_secret,
+    ),
+    KeyRule(
+        types.CREDENTIAL,
+        "key",
+        lambda value: len(value) >= 20 and looks_secret(value) and looks_random(value),
+    ),
+    KeyRule(types.CREDIT_CARD, "card card_number card_no cc_number 卡号 银行卡", _digits(8), _NUMBER),
+    KeyRule(types.IBAN_CODE, "iban", _digits(4), _NOWHERE),
+    KeyRule(types.BANK_ACCOUNT, "account_number account_no bank_account routing_number", _digits(5), _NUMBER),
+    KeyRule(types.US_SSN, "ssn social_security_number", _digits(4), _NUMBER),
+    KeyRule(types.CN_RESIDENT_ID, "身份证 身份证号 身份证号码", _digits(6), _NUMBER),
+    KeyRule(
+        types.NATIONAL_ID,
+        "national_id id_card id_card_no id_number passport passport_number passport_no tax_id license_number "
+        "driver_license drivers_license 护照号 证件号 证件号码",
+        _digits(5),
+        _NUMBER,
+    ),
+    KeyRule(
+        types.PHONE_NUMBER,
+        "phone phone_number phone_no telephone tel mobile mobile_number mobile_no cellphone fax msisdn "
+        "whatsapp contact_number 电话 手机 手机号 电话号码 手机号码 電話",
+        _digits(5),
+        _NUMBER,
+    ),
+    KeyRule(
+        types.EMAIL_ADDRESS,
+        "email email_address 邮箱",
+        lambda value: re.fullmatch(r"[\w.+-]+@[\w.-]*|[a-z]+\.[a-z]{3,}\d*", value),
+        r"[\w.+-]+@[\w.-]*\w",
+    ),
+    KeyRule(
+        types.DATE_OF_BIRTH,
+        "dob date_of_birth birth_date birthday 出生日期 生日",
+        _digits(4),
+        r"\d[\d./-]{4,8}\d(?!\d)",
+    ),
+    KeyRule(
+        types.LOCATION,
+        "zip zip_code postal_code post_code 邮编 邮政编码",
+        lambda value: re.fullmatch(r"(?=.*\d)[\w -]{3,10}", value),
+        r"\d{4,6}(?:-\d{3,4})?\b",
+    ),
+    KeyRule(
+        types.LOCATION,
+        "street street_name street_address address1 address2 address_line address_line1 address_line2 "
+        "home_address house_number 住址 收货地址 详细地址",
+        lambda value: len(value) < 300,
+        _NOWHERE,
+    ),
+    KeyRule(types.LOCATION, "address addr 地址", _is_street, _NOWHERE),
+    KeyRule(
+        types.PERSON,
+        "first_name last_name middle_name given_name family_name maiden_name legal_name surname forename "
+        "nickname name_on_card cardholder account_holder name_first name_last name_middle name_given "
+        "name_family user_full_name user_display_name 姓名 昵称 收件人 收货人 联系人 "
+        + " ".join(f"{who}_name" for who in _PEOPLE.split() if who not in ("user", "client", "receiver")),
+        _has_letter,
+        _NAME,
+    ),
+    KeyRule(
+        types.PERSON,
+        "full_name real_name",
+        lambda value: _has_letter(value) and not re.search(r"/|\w[._]\w", value),
+        _NAME,
+    ),
+    KeyRule(
+        types.USERNAME,
+        "user_name",
+        lambda value: _has_letter(value) and is_handle(value),
+        r"[\w.+-]*\w(?![\w@])",
+    ),
+    KeyRule(
+        types.USERNAME,
+        "user_id enduser_id screen_name login user_handle wechat wechat_id 用户名 微信号",
+        _is_account,
+        r"[\w.+-]*\w(?![\w@])",
+    ),
+    KeyRule(types.USERNAME, "user handle", _is_user, r"[\w.+-]*\w(?![\w@])"),
+)
+PEOPLE_KEYS = _PEOPLE.split()
+
+_HARMLESS = re.compile(
+    r"(?:page|next|continuation|sync|cursor|eos|bos|pad|unk|first|output|input|per)_?token$"
+    r"|(?:public|idempotency|cache|partition|primary|object|sort|row|routing)_?key$|gift_?card$"
+)
+# Children that are their parent's value, as in {"password": {"value": ...}}.
+_THE_VALUE = frozenset({"value", "values", "text", "raw", "number", "full", "formatted", "string_value"})
+
+_QUANTITY = (
+    r"bytes|size|count|total|tokens|length|offset|duration|time|timestamp|ts|at|[num]s|nanos?|millis|micros"
+    r"|seconds|memory|rss|usage|limit|price|amount|cost|seed|created|free|used"
+)
+_SERVER = r"(?:server|host|local|pod|node|bind|listen|gateway|upstream)(?:_(?:ip|address|addr|name))?|version"
+_LABEL = r"model(?:_name|_id)?|(?:service|tool|function|agent|provider|scope|sdk|workflow)_name"
+# Keys under which a finding is a look-alike: type, key, and the form of the value.
+_EXEMPT = {
+    kind: (re.compile(rf"(?:^|_)(?:{key})$"), re.compile(value))
+    for kind, key, value in (
+        (types.PHONE_NUMBER, _QUANTITY, r"\d+"),
+        (types.CREDIT_CARD, _QUANTITY, r"\d+"),
+        (types.IP_ADDRESS, _SERVER, r".+"),
+        (types.PERSON, _LABEL, r"[!-~]+|(?:Claude|Gemini|Gemma|Llama|Mistral|Kimi) .*"),
+    )
+}
+EXEMPTABLE = frozenset(_EXEMPT)
+
+
+def _normal(key: str) -> str:
+    return _WORD_BREAK.sub("_", key[-120:]).strip("_").lower()
+
+
+def child_key(parent: str, key: str) -> str:
+    return parent if _normal(key) in _THE_VALUE else f"{parent[-60:]}.{key}"
+
+
+def is_exempt(key: str, kind: str, value: str) -> bool:
+    forms = _EXEMPT.get(kind)
+    return bool(forms and forms[0].search(_normal(key)) and forms[1].fullmatch(value))
+
+
+class KeyRules:
+    """The built-in rules, after the user's own: `extra` maps a key to a type."""
+
+    def __init__(self, extra: Mapping[str, str]) -> None:
+        own = [KeyRule(kind, _normal(key), lambda value: True) for key, kind in extra.items()]
+        self.rules = (*own, *RULES)
+        self._matchers = [(self._compile(rule), rule) for rule in self.rules]
+        self.rule = lru_cache(maxsize=1 << 14)(self._rule)
+
+    def triggers(self, ending: str, more: Sequence[str] = ()) -> list[str]:
+        """Hyperscan patterns for the keys as text may spell them, in groups small enough to compile."""
+        keys = sorted({*more, *(key for rule in self.rules for key in rule.keys.split())})
+        groups = ("|".join(keys[at : at + 16]).replace("_", "[_ .-]?") for at in range(0, len(keys), 16))
+        return [f"(?i)(?:{group})(?:e?s|_?[0-9])?{ending}" for group in groups]
+
+    @staticmethod
+    def _compile(rule: KeyRule) -> re.Pattern[str]:
+        # Long words are telling even when glued on, as in PGPASSWORD. "pin" in "spin" is not.
+        endings = (
+            ("" if len(key) >= 8 or not key.isascii() else "(?<![a-z])") + key.replace("_", "_?")
+            for key in rule.keys.split()
+        )
+        return re.compile(rf"(?:{'|'.join(endings)})(?:(?<!token)s|es|_?\d)?$")
+
+    def _rule(self, key: str) -> KeyRule | None:
+        normal = _normal(key)
+        for matcher, rule in self._matchers:
+            if matcher.search(normal):
+                return None if rule in RULES and _HARMLESS.search(normal) else rule
+        return None

@@ -1,0 +1,93 @@
+"""One hyperscan pass says where each detector should look. The detector then decides, in Python."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import hyperscan
+
+from spansieve.redact import addresses
+from spansieve.redact.findings import LOCATION, MEDIA, Finding
+
+Check = Callable[[re.Match[str]], object]
+
+
+@dataclass(frozen=True)
+class Detector:
+    """`trigger` is a hyperscan pattern over UTF-8, or several. `find` gets the text and where one starts."""
+
+    trigger: str | Sequence[str]
+    find: Callable[[str, int], Iterable[Finding]]
+
+
+def pattern(kind: str, trigger: str, regex: str, check: Check | None = None) -> Detector:
+    """A detector whose `regex` starts where its trigger does. A group named `v` narrows the finding."""
+    compiled = re.compile(regex, re.ASCII)
+    group: str | int = "v" if "v" in compiled.groupindex else 0
+
+    def find(text: str, start: int) -> Iterable[Finding]:
+        match = compiled.match(text, start)
+        return [Finding(*match.span(group), kind)] if match and (not check or check(match)) else ()
+
+    return Detector(trigger, find)
+
+
+# What people put between the name of a thing and the thing: "phone number is now: ...".
+_FILLER = (
+    r"(?:[\s:=#.,*()\"'`?-]|(?:number|num|no|id|code|is|was|are|be|it|s|now|at|on|to|of|my|the|me|us"
+    r"|should|would|will|has|been|changed|set|as)\b|号码|号|是|为|改为|改成|换成|就是|的){0,16}+"
+)
+
+
+def cued(kind: str, cues: str, value: str, check: Check | None = None) -> Detector:
+    """A value that only its label makes recognisable."""
+    return pattern(kind, f"(?i){cues}", rf"(?i:(?:{cues}){_FILLER})(?P<v>{value})", check)
+
+
+def _triggers(detector: Detector) -> Sequence[str]:
+    return [detector.trigger] if isinstance(detector.trigger, str) else detector.trigger
+
+
+class Matcher:
+    def __init__(self, detectors: Sequence[Detector]) -> None:
+        self._finders = [d.find for d in detectors for _ in _triggers(d)]
+        triggers = [trigger for detector in detectors for trigger in _triggers(detector)]
+        flags = [hyperscan.HS_FLAG_SOM_LEFTMOST] * len(triggers) + [0] * len(addresses.TRIGGERS)
+        triggers += addresses.TRIGGERS
+        self._database = hyperscan.Database()
+        self._database.compile([trigger.encode() for trigger in triggers], range(len(triggers)), flags=flags)
+
+    def find(self, text: str) -> list[Finding]:
+        finders, count = self._finders, len(self._finders)
+        hits: set[tuple[int, int]] = set()
+        data = text.encode()
+        self._database.scan(
+            data,
+            lambda index, start, end, _flags, _context: hits.add((start if index < count else end, index)),
+        )
+        findings: list[Finding] = []
+        address_hits = []
+        reached: dict[int, int] = {}
+        media_end = byte = position = 0
+        for offset, index in sorted(hits):
+            if len(data) == len(text):
+                position = offset
+            elif offset > byte:
+                while offset < len(data) and data[offset] & 0xC0 == 0x80:
+                    offset += 1
+                position += len(data[byte:offset].decode())
+                byte = offset
+            if position < media_end or position < reached.get(index, 0):
+                continue
+            if index >= count:
+                address_hits.append(position)
+                continue
+            for finding in finders[index](text, position):
+                findings.append(finding)
+                if finding.start <= position:
+                    reached[index] = finding.end
+                    if finding.type == MEDIA and finding.end - position > 4096:
+                        media_end = finding.end
+        if address_hits:
+            findings += (Finding(*span, LOCATION) for span in addresses.find_addresses(text, address_hits))
+        return findings

@@ -1,0 +1,86 @@
+"""Base64 in text. What holds text can be scanned, and the rest is named by type and size."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator
+
+from spansieve.redact.findings import MEDIA, Finding
+from spansieve.redact.matcher import Detector
+from spansieve.redact.shapes import looks_random
+
+UNKNOWN = "application/octet-stream"
+_SIGNATURES = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF8": "image/gif",
+    b"%PDF": "application/pdf",
+    b"PK\x03\x04": "application/zip",
+    b"\x1f\x8b\x08": "application/gzip",
+    b"ID3": "audio/mpeg",
+    b"OggS": "audio/ogg",
+    b"fLaC": "audio/flac",
+    b"\x1aE\xdf\xa3": "video/webm",
+    b"RIFF....WEBP": "image/webp",
+    b"RIFF....WAVE": "audio/wav",
+    b"....ftyp": "video/mp4",
+}
+_SIGNATURE = re.compile(b"|".join(b"(" + signature + b")" for signature in _SIGNATURES), re.DOTALL)
+# A marker names only these, so that its type can carry nothing of the sender's choosing.
+MEDIA_TYPES = (*_SIGNATURES.values(), "image/svg+xml", "text/plain", "text/csv", "text/html", UNKNOWN)
+
+_DATA_URL = re.compile(r"data:([\w.+/-]{0,100})(?:;[\w=.-]{1,40}){0,3}?;base64,")
+_RUN = re.compile(r"(?:[\w+/-]{60,76}+\r?\n(?=[\w+/-]{4}))*+[\w+/-]++={0,2}", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_BLOB_BEFORE = re.compile(r"""(?:blob|base64|mime_?[tT]ype|media_type)[^{}]{0,80}(?:content|data)["']: ?["']\Z""")
+_LEAST_BINARY = 200
+
+
+def as_text(data: bytes) -> str | None:
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return None
+    return None if _CONTROL.search(text) else text
+
+
+def media_type(data: bytes, declared: str = "") -> str:
+    if match := _SIGNATURE.match(data):
+        return MEDIA_TYPES[(match.lastindex or 0) - 1]
+    return declared if declared in MEDIA_TYPES else UNKNOWN
+
+
+def unpack(value: str) -> tuple[bytes, str]:
+    """The bytes and type of a data URL or bare base64, which may be cut off."""
+    header = _DATA_URL.match(value)
+    encoded = re.sub(r"[^\w+/-]+", "", value[header.end() if header else 0 :], flags=re.ASCII)
+    data = base64.urlsafe_b64decode(encoded[: len(encoded) - (len(encoded) % 4 == 1)] + "==")
+    return data, media_type(data, header[1] if header else "")
+
+
+def media_detectors(scan: Callable[[str], list[Finding]]) -> tuple[Detector, ...]:
+    def data_url(text: str, start: int) -> Iterator[Finding]:
+        if (header := _DATA_URL.match(text, start)) and (run := _RUN.match(text, header.end())):
+            yield Finding(start, run.end(), MEDIA)
+
+    def bare(text: str, start: int) -> Iterator[Finding]:
+        if re.match(r"[\w+/-]", text[start - 1 : start], re.ASCII) or not (run := _RUN.match(text, start)):
+            return
+        sample = run[0][:400]
+        if sample.islower() or sample.isupper() or sample.isdigit():
+            return
+        data, kind = unpack(run[0])
+        inner = as_text(data)
+        if kind != UNKNOWN or _BLOB_BEFORE.search(text, max(0, start - 100), start):
+            yield Finding(*run.span(), MEDIA)
+        elif inner is None:
+            if len(run[0]) >= _LEAST_BINARY and any(
+                looks_random(run[0][at : at + 200]) for at in range(0, len(run[0]), 200)
+            ):
+                yield Finding(*run.span(), MEDIA)
+        elif found := scan(inner):
+            yield Finding(*run.span(), found[0].type if len(inner) < _LEAST_BINARY else MEDIA)
+
+    return (
+        Detector(r"data:[A-Za-z0-9.+/;=_-]*;base64,", data_url),
+        Detector(r"[A-Za-z0-9+/_-]{24,}(?:[^A-Za-z0-9+/_-]|$)|[A-Za-z0-9+/]{14,}=", bare),
+    )

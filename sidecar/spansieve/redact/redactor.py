@@ -1,0 +1,92 @@
+"""Text in, clean text out."""
+
+import logging
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from spansieve.errors import describe
+from spansieve.redact.config import RedactionConfig
+from spansieve.redact.custom import load_recognizers
+from spansieve.redact.escapes import Readable
+from spansieve.redact.findings import MEDIA, PERSON, TYPES, UNSCANNED, USERNAME, Finding
+from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
+from spansieve.redact.markers import Markers
+from spansieve.redact.media import media_type
+from spansieve.redact.names import NameFinder
+from spansieve.redact.operators import Operators
+from spansieve.redact.rewrite import Rewrite
+from spansieve.redact.scanner import Scanner
+
+log = logging.getLogger(__name__)
+
+CACHE_CHARS = 48 << 20
+_SHORT = 200
+
+
+class Redacted(NamedTuple):
+    text: str
+    # Offsets are code points of the input.
+    findings: list[Finding]
+
+
+class Redactor:
+    """For one thread. `model_dir` is None in `patterns` mode."""
+
+    def __init__(
+        self, config: RedactionConfig, key: bytes, model_dir: Path | None, cache_chars: int = CACHE_CHARS
+    ) -> None:
+        custom = load_recognizers(config.recognizers)
+        kinds = list(dict.fromkeys([*TYPES, *config.keys.values(), *(item.type for item in custom)]))
+        names = NameFinder(model_dir, gated=config.mode != "thorough") if model_dir else None
+        self._keys = KeyRules(config.keys)
+        self._markers = Markers(key)
+        self._operators = Operators(config.operators, kinds, self._markers)
+        self._scanner = Scanner(config, self._keys, custom, names, kinds, self._operators.kept, cache_chars)
+        self._redact_short = lru_cache(cache_chars // 1024)(self._redact)
+        self._replace_short = lru_cache(cache_chars // 1024)(self._operators.replacement)
+
+    def redact(self, text: str, key: str = "") -> Redacted:
+        """`key` is the attribute that holds the text. What cannot be scanned is replaced whole."""
+        try:
+            return self._redact_short(text, key) if len(text) + len(key) <= _SHORT else self._redact(text, key)
+        except Exception as error:
+            log.warning("replaced a value that could not be scanned: %s", describe(error))
+            return Redacted(f"<{UNSCANNED}>", [Finding(0, len(text), UNSCANNED)])
+
+    def has_rule(self, key: str) -> bool:
+        return self._keys.rule(key) is not None
+
+    def describe_binary(self, data: bytes) -> str | None:
+        return None if MEDIA in self._operators.kept else self._markers.of_media(data, media_type(data))
+
+    def _redact(self, text: str, key: str) -> Redacted:
+        findings = self._by_key(text, key) or self._scanner.find(text)
+        if key and findings and len(text) <= _SHORT:
+            findings = [
+                found
+                for found in findings
+                if found.type not in EXEMPTABLE or not is_exempt(key, found.type, text[found.start : found.end])
+            ]
+        if not findings:
+            return Redacted(text, findings)
+        edits = ((f.start, f.end, f.quote + self._replace(f.type, text[f.start : f.end]) + f.quote) for f in findings)
+        return Redacted(Rewrite.of_ranges(text, edits).text, findings)
+
+    def _replace(self, kind: str, raw: str) -> str:
+        return self._replace_short(kind, raw) if len(raw) <= _SHORT else self._operators.replacement(kind, raw)
+
+    def _by_key(self, text: str, key: str) -> list[Finding]:
+        rule = self._keys.rule(key)
+        if rule is None:
+            return []
+        readable = Readable(text)
+        view = self._scanner.without_markers(readable.text)
+        span = rule.locate(view.text)
+        if span is None or not self._scanner.is_wanted(rule.type, view.text[slice(*span)]):
+            return []
+        by_rule = readable.back(view.back([Finding(*span, rule.type)]))
+        # An email address under `user.name` is still an email address.
+        by_form = self._scanner.find(text)
+        is_better = [found[:2] for found in by_form] == [by_rule[0][:2]] and rule.type in (PERSON, USERNAME)
+        return by_form if is_better else by_rule

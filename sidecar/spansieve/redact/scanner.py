@@ -1,0 +1,152 @@
+"""Finds everything to replace in one text. A pure function of the text: caches only save time."""
+
+import re
+from collections.abc import Iterator
+
+from spansieve.cache import TextCache
+from spansieve.redact import chinese, jsontext
+from spansieve.redact.assignments import Assignments, key_before
+from spansieve.redact.config import RedactionConfig
+from spansieve.redact.custom import CustomRecognizer
+from spansieve.redact.detectors import DETECTORS
+from spansieve.redact.escapes import JSON_ESCAPE, MAX_LAYERS, Readable, TooDeepError, decode_piece
+from spansieve.redact.findings import APART, CREDENTIAL, LOCATION, PERSON, REDACTED, USERNAME, Finding, merge
+from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
+from spansieve.redact.markers import marker_pattern
+from spansieve.redact.matcher import Detector, Matcher
+from spansieve.redact.media import media_detectors
+from spansieve.redact.names import NameFinder
+from spansieve.redact.rewrite import Rewrite
+from spansieve.redact.tables import table_detector
+
+_MAX_ROUNDS = 6
+_MAX_DEPTH = 2 * MAX_LAYERS
+_FORM_VALUE = re.compile(r"=([^\s&=\"']{1,2000})")
+_NAME_HANDLE = re.compile(r"(?<![\w./-])([a-z]{2,20})[_.]([a-z]{2,20})[_.]?\d{2,4}(?![\w(/-]|\.\w)")
+_REST_OF_ENCODED = re.compile(r"(?:%[0-9A-Fa-f]{2}[^\s%&\"'\\]*)*")
+
+
+class Scanner:
+    def __init__(
+        self,
+        config: RedactionConfig,
+        keys: KeyRules,
+        custom: list[CustomRecognizer],
+        names: NameFinder | None,
+        kinds: list[str],
+        kept: set[str],
+        cache_chars: int,
+    ) -> None:
+        self._custom = custom
+        self._names = names
+        self._kept = kept
+        self._allowed = {value.casefold() for value in config.allow}
+        self._allowed_patterns = config.allow_patterns
+        self._marker = marker_pattern(kinds)
+        self._depth = 0
+        self._matcher = Matcher(
+            [
+                *DETECTORS,
+                Assignments(keys).detector,
+                table_detector(keys),
+                *media_detectors(self._nested),
+                Detector(r"=[^\s&=\"'+]+\+[^\s&=\"'+]", self._form_value),
+                Detector(r"\b[a-z]{2,20}[_.][a-z]{2,20}[_.]?[0-9]{2,4}\b", self._name_handle),
+            ]
+        )
+        self._settled = TextCache(self._settle, cache_chars // 2)
+        self._once = TextCache(self._scan, cache_chars // 2)
+
+    def find(self, text: str) -> list[Finding]:
+        """Sorted findings that do not overlap. Callers must not change the list."""
+        parts = list(jsontext.messages(text)) if len(text) > 200 else ()
+        if not parts:
+            return self._settled(text)
+        findings = [found.moved(start) for start, message in parts for found in self._settled(message)]
+        frame = Rewrite.of_ranges(text, ((start, start + len(message), "{}") for start, message in parts))
+        if in_frame := frame.back(self._settled(frame.text)):
+            return merge(findings + in_frame)
+        return findings
+
+    def is_wanted(self, kind: str, value: str) -> bool:
+        if kind in self._kept or value.casefold() in self._allowed:
+            return False
+        return not any(pattern.fullmatch(value) for pattern in self._allowed_patterns)
+
+    def without_markers(self, text: str) -> Rewrite:
+        return Rewrite.of_matches(text, self._marker, lambda _: REDACTED)
+
+    def _settle(self, text: str) -> list[Finding]:
+        """A replacement changes the context of its neighbours, so scan until nothing more turns up."""
+        findings = self._once(text)
+        for _ in range(_MAX_ROUNDS if findings else 0):
+            labelled = Rewrite.of_ranges(text, ((f.start, f.end, f"{f.quote}<{f.type}>{f.quote}") for f in findings))
+            more = merge(findings + labelled.back(self._scan(labelled.text)))
+            if more == findings:
+                break
+            findings = more
+        return findings
+
+    def _nested(self, text: str) -> list[Finding]:
+        if self._depth == _MAX_DEPTH:
+            raise TooDeepError
+        self._depth += 1
+        try:
+            return self._once(text)
+        finally:
+            self._depth -= 1
+
+    def _scan(self, text: str) -> list[Finding]:
+        """Strings that hold JSON are decoded and scanned apart, and then the text around them."""
+        findings = []
+        nested = list(jsontext.nested_strings(text))
+        for start, end in nested:
+            inner = Rewrite.of_matches(text[start:end], JSON_ESCAPE, decode_piece)
+            for found in inner.back(self._nested(inner.text)):
+                findings.append(found._replace(quote=jsontext.escaped(found.quote)).moved(start))
+        outer = Rewrite.of_ranges(text, ((start, end, APART) for start, end in nested))
+        if around := self._scan_flat(outer.text):
+            findings += outer.back(list(jsontext.fit(around, outer.text, jsontext.is_json(text))))
+        return merge(findings)
+
+    def _scan_flat(self, text: str) -> list[Finding]:
+        readable = Readable(text)
+        view = self.without_markers(readable.text)
+        findings = self._matcher.find(view.text)
+        for recognizer in self._custom:
+            findings += recognizer.find(view.text)
+        if not view.text.isascii():
+            findings += (Finding(*span, LOCATION) for span in chinese.find_addresses(view.text))
+        findings = self._sift(findings, view.text)
+        if self._names:
+            rest = Rewrite.of_ranges(view.text, ((f.start, f.end, REDACTED) for f in findings))
+            spans = self._names.find(rest.text) + ([] if rest.text.isascii() else chinese.find_names(rest.text))
+            findings += rest.back(self._sift([Finding(*span, PERSON) for span in spans], rest.text))
+        return merge(_to_end_of_encoding(found, text) for found in readable.back(view.back(findings)))
+
+    def _sift(self, findings: list[Finding], text: str) -> list[Finding]:
+        return merge(
+            found
+            for found in findings
+            if (value := text[found.start : found.end]).strip(f"{REDACTED} ")
+            and self.is_wanted(found.type, value)
+            and not (found.type in EXEMPTABLE and is_exempt(key_before(text, found.start), found.type, value))
+        )
+
+    def _form_value(self, text: str, start: int) -> Iterator[Finding]:
+        """In a query string a plus is a space."""
+        if value := _FORM_VALUE.match(text, start):
+            yield from (found.moved(value.start(1)) for found in self._nested(value[1].replace("+", " ")))
+
+    def _name_handle(self, text: str, start: int) -> Iterator[Finding]:
+        """`noah_ito_3850` is a handle where `gift_card_3850` is not: its words are a name."""
+        if self._names and (handle := _NAME_HANDLE.match(text, start)):
+            name = f"{handle[1]} {handle[2]}".title()
+            if self._names.find(name) == [(0, len(name))]:
+                yield Finding(*handle.span(), USERNAME)
+
+
+def _to_end_of_encoding(found: Finding, text: str) -> Finding:
+    """Decoded, `%20` or `%26` seems to end a password that really goes on."""
+    rest = _REST_OF_ENCODED.match(text, found.end) if found.type == CREDENTIAL else None
+    return found._replace(end=rest.end()) if rest else found
