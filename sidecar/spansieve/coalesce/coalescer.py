@@ -1,0 +1,174 @@
+"""Applies the dialects' tables to one record, in place."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
+from spansieve import semconv as sc
+from spansieve.coalesce.config import CoalesceConfig
+from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias
+from spansieve.coalesce.dialects import DIALECTS
+from spansieve.coalesce.fields import FIELDS, RESHAPED, count
+from spansieve.coalesce.loose import MalformedError, dumps, structure
+from spansieve.coalesce.messages import is_same
+from spansieve.coalesce.source import Source
+from spansieve.otlp.attributes import Attributes
+
+_TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total")
+# What reading a value of an unforeseen shape can raise.
+_UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, IndexError, RecursionError)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The part of the tables that can apply to records with one set of keys."""
+
+    dialects: tuple[Dialect, ...]
+    fields: tuple[tuple[str, tuple[Alias, ...]], ...]
+
+
+class Coalescer:
+    """`malformed` counts, by current key, the values that were left as they came."""
+
+    def __init__(self, config: CoalesceConfig) -> None:
+        self._keep_originals = config.keep_originals
+        own = {key: [_or_resource(alias(spec)) for spec in specs] for key, specs in config.aliases.items()}
+        self._dialects = (Dialect("Configured", own), *DIALECTS)
+        # An alias for a model or an operation also says that a record with that key is GenAI.
+        self._own_marks = {
+            spec.partition("#")[0]
+            for key in (sc.OPERATION, sc.REQUEST_MODEL, sc.INPUT_TOKENS)
+            for spec in config.aliases.get(key, ())
+        }
+        self._plan = lru_cache(maxsize=2048)(self._make_plan)
+        self.malformed: Counter[str] = Counter()
+
+    def coalesce(self, source: Source) -> bool:
+        """Returns whether the record is GenAI telemetry at all."""
+        has_events = isinstance(source.record, Span) and len(source.record.events) > 0
+        plan = self._plan(tuple(source.attributes.values), source.scope, has_events)
+        if plan is None:
+            return False
+        spent: set[str] = set()
+        for key, aliases in plan.fields:
+            self._resolve(source, key, aliases, spent)
+        self._include_cache(source, plan)
+        if spent:
+            prefixes = tuple(key[:-1] for key in spent if key.endswith(".*"))
+            flattened = (key for key in source.attributes.values if key.startswith(prefixes))
+            source.attributes.remove(spent | {key for key in flattened if _is_indexed(key, prefixes)})
+        return True
+
+    def _make_plan(self, keys: tuple[str, ...], scope: str, has_events: bool) -> _Plan | None:
+        def is_marked(dialect: Dialect) -> bool:
+            return scope.startswith(dialect.scope_prefixes) or any(k.startswith(dialect.key_prefixes) for k in keys)
+
+        def is_possible(key: str | None) -> bool:
+            if key is None or key == EVENTS:
+                return key is None or has_events
+            return any(_is_indexed(k, (key[:-1],)) for k in keys) if key.endswith(".*") else key in keys
+
+        if not any(map(is_marked, self._dialects)) and not any(
+            key.startswith("gen_ai.") or key in self._own_marks for key in keys
+        ):
+            return None
+        dialects = tuple(d for d in self._dialects if is_marked(d) or not (d.key_prefixes or d.scope_prefixes))
+        fields = []
+        for key in FIELDS:
+            aliases = (alias(spec) for dialect in dialects for spec in dialect.aliases.get(key, ()))
+            possible = tuple(item for item in aliases if is_possible(item.key))
+            if possible or key in keys:
+                fields.append((key, possible))
+        return _Plan(dialects, tuple(fields))
+
+    def _resolve(self, source: Source, key: str, aliases: tuple[Alias, ...], spent: set[str]) -> None:
+        """The first place with a usable value decides. Aliases are alternatives, never added up."""
+        attributes = source.attributes
+        current = attributes.get(key)
+        result = self._parse(key, current)
+        if result is not None and result != current:
+            if key in RESHAPED:
+                _reshape(attributes, key, current, result)
+            elif type(result) is not type(current) and not isinstance(current, int | dict | list):
+                self.malformed[key] += 1
+        for item in aliases:
+            if result is not None and (self._keep_originals or not item.is_whole):
+                continue
+            if item.operations and source.operation not in item.operations:
+                continue
+            try:
+                value = self._parse(key, item.read(source))
+            except _UNREADABLE:
+                self.malformed[key] += 1
+                continue
+            if value is None:
+                continue
+            if result is None:
+                overwrite(attributes, key, result := value)
+            if not self._keep_originals and item.is_whole and item.key and value == result:
+                spent.add(item.key)
+
+    def _parse(self, key: str, value: Any) -> Any:
+        if value is None or value == "":
+            return None
+        try:
+            return FIELDS[key](value)
+        except _UNREADABLE:
+            self.malformed[key] += 1
+            return None
+
+    def _include_cache(self, source: Source, plan: _Plan) -> None:
+        """By the convention, input includes cached tokens. Anthropic's API and some libraries leave them out."""
+        attributes = source.attributes
+        cached = (tokens(attributes, sc.CACHE_READ_TOKENS) or 0) + (tokens(attributes, sc.CACHE_WRITE_TOKENS) or 0)
+        if not cached or sc.ORIGINAL + sc.INPUT_TOKENS in attributes:
+            return
+        fresh = tokens(attributes, sc.INPUT_TOKENS)
+        if fresh is None:
+            return
+        total = fresh + cached + (tokens(attributes, sc.OUTPUT_TOKENS) or 0)
+        if (
+            fresh < cached
+            or any(tokens(attributes, key) == total for key in _TOTAL_TOKENS)
+            or any(dialect.excludes_cache(source) for dialect in plan.dialects)
+        ):
+            overwrite(attributes, sc.INPUT_TOKENS, fresh + cached)
+
+
+def tokens(attributes: Attributes, key: str) -> int | None:
+    try:
+        return count(attributes.get(key)) if key in attributes else None
+    except MalformedError:
+        return None
+
+
+def overwrite(attributes: Attributes, key: str, value: Any) -> None:
+    """Set a key, and keep what it held under `spansieve.original.`."""
+    if (before := attributes.get(key)) not in (None, "") and sc.ORIGINAL + key not in attributes:
+        attributes.set(sc.ORIGINAL + key, before)
+    attributes.set(key, value)
+
+
+def _reshape(attributes: Attributes, key: str, current: Any, result: str) -> None:
+    """Log records hold content as structured values, and spans as JSON. Each keeps its form."""
+    if isinstance(current, str):
+        overwrite(attributes, key, result)
+        return
+    before, after = structure(dumps(current)), structure(result)
+    if len(before) != len(after) or not all(map(is_same, before, after)):
+        overwrite(attributes, key, after)
+
+
+def _is_indexed(key: str, prefixes: tuple[str, ...]) -> bool:
+    return any(key.startswith(prefix) and key[len(prefix) : len(prefix) + 1].isdigit() for prefix in prefixes)
+
+
+def _or_resource(item: Alias) -> Alias:
+    """A release or a cohort is as often set on the resource as on each span."""
+    if not item.is_whole or not item.key or item.key.endswith(".*"):
+        return item
+    key = item.key
+    return Alias(item.label, None, lambda source: source.attributes.get(key) or source.resource.get(key))

@@ -1,0 +1,111 @@
+"""What is remembered of each span and log record, so that a whole trace can be judged without its content.
+
+These are stored as MessagePack arrays, in the spool and in ClickHouse. A new field goes last, with a default.
+"""
+
+from collections.abc import Iterable
+
+import msgspec
+
+
+class _Stored(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Usage(_Stored):
+    """None means not reported, which is not the same as zero."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+    reasoning: int | None = None
+    cost: float | None = None
+
+
+class Step(_Stored):
+    operation: str = ""
+    scope: str = ""
+    provider: str = ""
+    request_model: str = ""
+    response_model: str = ""
+    response_id: str = ""
+    # None when no tokens were reported.
+    usage: Usage | None = None
+    finish_reasons: list[str] = []
+    conversation_id: str = ""
+    user_id: str = ""
+    agent_name: str = ""
+    tool_name: str = ""
+    tool_call_id: str = ""
+    version: str = ""
+    cohort: str = ""
+    # A hash of name and arguments for each tool call that the step made or asked for.
+    calls: list[int] = []
+    # How many documents a retrieval returned.
+    documents: int | None = None
+
+
+class FailedResult(_Stored):
+    """A tool's failure that shows in a message."""
+
+    call_id: str
+    tool_name: str = ""
+    is_expected: bool = False
+
+
+class Score(_Stored):
+    id: bytes
+    name: str
+    value: float | None = None
+    label: str = ""
+    response_id: str = ""
+    time: int = 0
+    weight: float = 1.0
+    # Content: it goes to ClickHouse with the score and is left out of the ledger.
+    explanation: str = ""
+
+
+class Fact(_Stored):
+    # A span's id and its parent's, or a log record's hash and its span's id.
+    id: bytes
+    parent: bytes
+    start: int
+    end: int
+    service: str
+    name: str
+    is_log: bool = False
+    # The kind of failure, or empty.
+    error: str = ""
+    step: Step | None = None
+    failed_results: list[FailedResult] = []
+    scores: list[Score] = []
+    # A failure that `sampling.expected_errors` names: it is counted, but does not keep the trace.
+    is_expected: bool = False
+    trace_state: str = ""
+    # The serialised size in bytes.
+    size: int = 0
+
+    @property
+    def is_root(self) -> bool:
+        return not self.parent and not self.is_log
+
+    @property
+    def has_failure(self) -> bool:
+        return bool(self.error or self.failed_results)
+
+    @property
+    def must_keep(self) -> bool:
+        return bool(self.error and not self.is_expected) or any(not r.is_expected for r in self.failed_results)
+
+
+pack = msgspec.msgpack.Encoder().encode
+unpack = msgspec.msgpack.Decoder(list[Fact]).decode
+
+
+def distinct(facts: Iterable[Fact]) -> dict[bytes, Fact]:
+    """Senders repeat a request whose reply they missed. The first copy of a record stands."""
+    by_id: dict[bytes, Fact] = {}
+    for fact in facts:
+        by_id.setdefault(fact.id, fact)
+    return by_id

@@ -1,0 +1,109 @@
+"""What counts as a failure."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_ERROR, LogRecord
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+
+from spansieve import semconv as sc
+from spansieve.coalesce.loose import as_list, unwrapped
+from spansieve.otlp.attributes import Attributes
+from spansieve.runs.facts import FailedResult
+
+Expected = Callable[..., bool]
+
+UNKNOWN = "_OTHER"
+TOOL_ERROR = "tool_error"
+
+# How frameworks hand an exception to the model. The word "error" further into a text says nothing.
+_RAISED = re.compile(
+    r"\s*(?:(?:[\w.]*(?:Error|Exception)|ERROR)(?::\s|\(['\"])|Traceback \(most recent call last\)|<tool_use_error>"
+    r"|Error (?:executing|running|calling|invoking) tool|An error occurred while running the tool)"
+)
+_ERROR_SEVERITIES = frozenset({"ERROR", "FATAL", "CRITICAL", "SEVERE", "PANIC", "EMERGENCY", "ALERT"})
+_SPLIT = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_MARKED = re.compile(r"(?i)error|exception|traceback|fail")
+
+
+def is_failed_result(result: Any) -> bool:
+    if isinstance(result, str) and not _MARKED.search(result):
+        return False
+    result = unwrapped(result)
+    if isinstance(result, str):
+        return _RAISED.match(result) is not None
+    if not isinstance(result, dict):
+        return False
+    if result.get("type") == "tool" and isinstance(result.get("data"), dict):  # LangChain's ToolMessage
+        result = result["data"]
+    return bool(
+        result.get("is_error") is True
+        or result.get("isError") is True
+        or result.get("type") in ("error-text", "error-json")
+        or str(result.get("status")).lower() == "error"
+        or (result.get("error") and result["error"] not in ("null", "None", "none", "false"))
+        or (result.keys() == {"result"} and is_failed_result(result["result"]))
+    )
+
+
+def span_error(span: Span, attributes: Attributes) -> str:
+    """The kind of the span's failure, or an empty string."""
+    kind = str(attributes.get(sc.ERROR_TYPE) or "")
+    for event in span.events:
+        if event.name.endswith("exception") and kind in ("", UNKNOWN):
+            kind = Attributes(event.attributes).text("exception.type") or UNKNOWN
+    if kind or span.status.code == Status.STATUS_CODE_ERROR:
+        return kind or UNKNOWN
+    is_tool = attributes.text(sc.OPERATION) == sc.EXECUTE_TOOL
+    return TOOL_ERROR if is_tool and is_failed_result(attributes.get(sc.TOOL_RESULT)) else ""
+
+
+def log_error(record: LogRecord, name: str, attributes: Attributes) -> str:
+    if kind := attributes.get(sc.ERROR_TYPE) or attributes.get("exception.type"):
+        return str(kind)
+    is_severe = record.severity_number >= SEVERITY_NUMBER_ERROR or record.severity_text.upper() in _ERROR_SEVERITIES
+    return UNKNOWN if is_severe or name.endswith("exception") or "exception.message" in attributes else ""
+
+
+def newest_first(messages: Any) -> Iterator[dict[str, Any]]:
+    """Decodes one message at a time, because callers rarely need more than the last few."""
+    try:
+        elements = (
+            map(msgspec.json.decode, reversed(_SPLIT(messages)))
+            if isinstance(messages, str)
+            else reversed(as_list(messages))
+        )
+        yield from (message for message in elements if isinstance(message, dict))
+    except (msgspec.DecodeError, RecursionError):
+        return
+
+
+def parts_of(message: dict[str, Any], kind: str) -> list[dict[str, Any]]:
+    return [part for part in as_list(message.get("parts")) if isinstance(part, dict) and part.get("type") == kind]
+
+
+def failed_results(newest: Iterable[dict[str, Any]], is_prompt: bool, expected: Expected) -> list[FailedResult]:
+    """In a prompt, the results before the model's last turn are history that an earlier call reported."""
+    failed = []
+    calls: dict[str, dict[str, Any]] = {}
+    for message in newest:
+        failed += [
+            part
+            for part in parts_of(message, "tool_call_response")
+            if part.get("is_error") is True or is_failed_result(part.get("response"))
+        ]
+        if failed:
+            calls |= {str(call.get("id")): call for call in parts_of(message, "tool_call")}
+        if is_prompt and message.get("role") == "assistant":
+            break
+    results = []
+    for part in failed:
+        call = calls.get(str(part.get("id")), {})
+        tool = str(part.get("name") or call.get("name") or "")
+        routine = expected(
+            tool=tool, error_type=TOOL_ERROR, arguments=call.get("arguments"), message=part.get("response")
+        )
+        results.append(FailedResult(str(part.get("id") or ""), tool, routine))
+    return results

@@ -1,0 +1,141 @@
+"""A whole trace, summed up from its facts."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+
+from spansieve import semconv as sc
+from spansieve.runs.counting import Entry, count_once
+from spansieve.runs.facts import Fact, Score, Usage
+
+_FAILING_LABELS = frozenset(
+    "fail failed failure false no bad negative incorrect wrong irrelevant not_relevant unrelated hallucinated "
+    "toxic unsafe thumbs_down".split()
+)
+# For these, the event itself is the bad outcome, so a high value fails.
+_HIGH_IS_BAD = ("human_takeover", "human_edit", "abandoned", "hallucinat", "toxic", "harmful", "unsafe")
+
+
+def is_failing(score: Score) -> bool:
+    label = score.label.strip().lower().replace(" ", "_").replace("-", "_")
+    if score.name.lower().startswith(_HIGH_IS_BAD):
+        return (
+            score.value >= 0.5
+            if score.value is not None
+            else label in ("true", "yes", "fail", "hallucinated", "toxic", "unsafe")
+        )
+    if label in _FAILING_LABELS:
+        return True
+    return score.value is not None and score.value < 0.5 and label not in ("pass", "passed")
+
+
+class Run:
+    def __init__(self, trace_id: bytes, facts: Mapping[bytes, Fact]) -> None:
+        self.trace_id = trace_id
+        self.facts = facts
+
+    @cached_property
+    def spans(self) -> list[Fact]:
+        return [fact for fact in self.facts.values() if not fact.is_log]
+
+    @cached_property
+    def is_genai(self) -> bool:
+        return any(fact.step for fact in self.facts.values())
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The GenAI steps, in order of their start."""
+        return count_once(self.facts) if self.is_genai else []
+
+    @cached_property
+    def head(self) -> Fact:
+        """The root span, or the earliest record while there is none."""
+        return min(self.facts.values(), key=lambda fact: (not fact.is_root, fact.is_log, fact.start, fact.id))
+
+    @cached_property
+    def start(self) -> int:
+        return min((fact.start for fact in self.spans or self.facts.values() if fact.start), default=0)
+
+    @cached_property
+    def duration(self) -> int:
+        return max((fact.end for fact in self.spans or self.facts.values() if fact.start), default=0) - self.start
+
+    @property
+    def has_error(self) -> bool:
+        return any(fact.has_failure for fact in self.facts.values())
+
+    @property
+    def must_keep(self) -> bool:
+        """An expected failure stays expected when a log record or the next prompt tells of it again."""
+        routine = [fact for fact in self.facts.values() if fact.is_expected]
+        spans = {fact.id for fact in routine}
+        calls = {fact.step.tool_call_id for fact in routine if fact.step} - {""}
+        return any(
+            (fact.error and not fact.is_expected and not (fact.is_log and fact.parent in spans))
+            or any(not result.is_expected and result.call_id not in calls for result in fact.failed_results)
+            for fact in self.facts.values()
+            if fact.has_failure
+        )
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        return list({score.id: score for fact in self.facts.values() for score in fact.scores}.values())
+
+    def label(self, name: str) -> str:
+        """A field of the earliest step that has it."""
+        return next((value for entry in self.entries if (value := getattr(entry.step, name))), "")
+
+    conversation_id = cached_property(lambda self: self.label("conversation_id"))
+    user_id = cached_property(lambda self: self.label("user_id"))
+    version = cached_property(lambda self: self.label("version"))
+    cohort = cached_property(lambda self: self.label("cohort"))
+
+    @cached_property
+    def usage(self) -> Usage:
+        counted = [entry.usage for entry in self.entries if entry.usage]
+
+        def total(name: str) -> int | None:
+            values = [value for usage in counted if (value := getattr(usage, name)) is not None]
+            return sum(values) if values else None
+
+        cost = self.priced_cost if counted and not self.unpriced_calls else None
+        return Usage(
+            total("input"), total("output"), total("cache_read"), total("cache_write"), total("reasoning"), cost
+        )
+
+    @cached_property
+    def priced_cost(self) -> float:
+        return round(sum(entry.usage.cost or 0.0 for entry in self.entries if entry.usage), 12)
+
+    @cached_property
+    def unpriced_calls(self) -> int:
+        """Steps with tokens but no price, and successful calls whose tokens nobody reported."""
+        has_roll_up = any(entry.usage and not entry.is_model_call for entry in self.entries)
+        return sum(
+            entry.usage.cost is None if entry.usage else entry.is_model_call and not (entry.fact.error or has_roll_up)
+            for entry in self.entries
+        )
+
+    @cached_property
+    def tool_errors(self) -> int:
+        """A failure counts once, whether a tool's span shows it, the next prompt, or both."""
+        spans = [entry.step.tool_call_id for entry in self.entries if entry.is_tool_call and entry.fact.error]
+        shown = [(fact, result) for fact in self.facts.values() for result in fact.failed_results]
+        with_id = {result.call_id for _, result in shown if result.call_id}
+        calls = {entry.fact.id for entry in self.entries if entry.is_model_call}
+        without_id = sum(not result.call_id for fact, result in shown if fact.id in calls)
+        return max(len(spans), len(with_id | set(filter(None, spans))) + without_id, bool(shown))
+
+    @cached_property
+    def most_repeats(self) -> int:
+        """How often the same tool was called with the same arguments."""
+        made = Counter(call for entry in self.entries if entry.is_tool_call for call in entry.step.calls)
+        # Twin spans and log records tell of one request, so each response's calls are taken once.
+        requests = {
+            (entry.step.response_id or (entry.fact.parent if entry.is_echo else entry.fact.id), place, call)
+            for entry in self.entries
+            if entry.step.operation in sc.GENERATIONS
+            for place, call in enumerate(entry.step.calls)
+        }
+        asked = Counter(call for _, _, call in requests)
+        return max((made or asked).values(), default=0)
