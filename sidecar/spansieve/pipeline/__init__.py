@@ -1,0 +1,1 @@
+"""The path of a request: cleaning in workers, the spool, the decision and the sinks."""

@@ -1,0 +1,147 @@
+"""The worker processes. Raw text reaches them through a pipe, and only clean text comes back."""
+
+import logging
+import multiprocessing
+import os
+import queue
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from spansieve.config import Config
+from spansieve.errors import RefusedError, UnavailableError, UserError, describe
+from spansieve.logs import start_logging
+from spansieve.otlp.decode import Payload
+from spansieve.otlp.signals import SIGNALS
+from spansieve.pipeline.work import Cleaned, Reply
+from spansieve.redact.setup import RedactorSetup
+
+log = logging.getLogger(__name__)
+
+_UNPACK = msgspec.msgpack.Decoder(Cleaned).decode
+_GONE = (EOFError, OSError)
+
+
+def _work(pipe: Connection, config: Config, setup: RedactorSetup) -> None:
+    # A signal to the whole process group must not cut the shutdown short. The pipe's end stops a worker.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    start_logging()
+    from spansieve.pipeline.cleaner import Cleaner
+
+    with suppress(*_GONE):
+        try:
+            cleaner = Cleaner(config, setup.build())
+        except UserError as error:
+            pipe.send(error)
+            return
+        pipe.send(None)
+        while True:
+            name, is_json, reply = pipe.recv()
+            payload = Payload(SIGNALS[name], pipe.recv_bytes(), is_json)
+            try:
+                result: bytes | RefusedError = msgspec.msgpack.encode(cleaner.clean(payload, reply))
+            except RefusedError as error:
+                result = error
+            except Exception as error:
+                log.error("could not clean a request: %s", describe(error))
+                result = UnavailableError("the request could not be cleaned: see the sidecar's log")
+            pipe.send(result)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
+
+
+class _Worker:
+    def __init__(self, config: Config, setup: RedactorSetup) -> None:
+        # Forking a process that runs gRPC can hang.
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_work, args=(theirs, config, setup), name="spansieve-worker")
+        self.process.start()
+        theirs.close()
+
+    def await_ready(self) -> None:
+        try:
+            problem = self.pipe.recv()
+        except _GONE:
+            problem = UserError("a worker died as it started: see its error above, and check the free memory")
+        if problem:
+            raise problem
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+class Workers:
+    """Each request goes to an idle worker, or waits for one. A worker that dies is replaced."""
+
+    def __init__(self, config: Config, setup: RedactorSetup, on_restart: Callable[[], None]) -> None:
+        self._spawn = partial(_Worker, config, setup)
+        self._all = [self._spawn() for _ in range(config.workers)]
+        # The one that worked last is asked first: its cache holds the history that is being resent.
+        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        self._stopped = threading.Event()
+        self._on_restart = on_restart
+
+    def await_ready(self) -> None:
+        for worker in self._all:
+            worker.await_ready()
+            self._idle.put(worker)
+
+    def clean(self, payload: Payload, reply: Reply) -> Cleaned:
+        worker = self._take()
+        try:
+            worker.pipe.send((payload.signal.name, payload.is_json, reply))
+            worker.pipe.send_bytes(payload.data)
+            result = worker.pipe.recv()
+        except _GONE:
+            self._replace(worker)
+            raise UnavailableError("a worker stopped while it had the request") from None
+        self._idle.put(worker)
+        if isinstance(result, RefusedError):
+            raise result
+        return _UNPACK(result)
+
+    def _take(self) -> _Worker:
+        while not self._stopped.is_set():
+            with suppress(queue.Empty):
+                worker = self._idle.get(timeout=0.5)
+                if worker.process.is_alive():
+                    return worker
+                self._replace(worker)
+        raise UnavailableError("the sidecar is stopping")
+
+    def _replace(self, dead: _Worker) -> None:
+        def run() -> None:
+            place = self._all.index(dead)
+            while not self._stopped.is_set():
+                self._all[place].stop()
+                self._all[place] = worker = self._spawn()
+                try:
+                    worker.await_ready()
+                    return self._idle.put(worker)
+                except UserError as error:
+                    if not self._stopped.wait(1):
+                        log.error("%s", error)
+            self._all[place].stop()
+
+        if not self._stopped.is_set():
+            self._on_restart()
+            log.warning("a worker died, and another is starting")
+            threading.Thread(target=run, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        for worker in self._all:
+            worker.stop()

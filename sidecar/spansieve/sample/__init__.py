@@ -1,0 +1,1 @@
+"""Deciding which traces to keep. No I/O, and the time is passed in."""

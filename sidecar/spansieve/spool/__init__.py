@@ -1,0 +1,1 @@
+"""Clean records on disk, from their acknowledgement until every sink has them."""

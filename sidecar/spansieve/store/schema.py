@@ -1,0 +1,88 @@
+"""The tables' versions, migrations and retention."""
+
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+
+from clickhouse_connect.driver import Client
+
+from spansieve.errors import UserError
+from spansieve.store.config import ClickHouseConfig, RetentionConfig
+
+# Each file takes the schema one version up. A released file never changes, and each statement in it can
+# run twice, because a start can be killed half way.
+MIGRATIONS = [
+    file.read_text() for file in sorted(files(__package__).joinpath("migrations").iterdir(), key=lambda f: f.name)
+]
+OWNER = "spansieve"
+CONTENT_TABLES = ("otel_traces", "otel_traces_trace_id_ts", "otel_logs")
+METRICS_TABLES = ("spansieve_steps", "spansieve_runs", "spansieve_scores")
+
+_VERSION_TABLE = f"""CREATE TABLE IF NOT EXISTS {{db}}.spansieve_schema {{on_cluster}} (
+    Version UInt32,
+    AppliedAt DateTime('UTC') DEFAULT now()
+) ENGINE = {{replicated}}MergeTree ORDER BY Version SETTINGS {{durable}} COMMENT '{OWNER}'"""
+_DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+
+
+class Schema:
+    def __init__(self, config: ClickHouseConfig, retention: RetentionConfig) -> None:
+        self._config = config
+        self._retention = retention
+        self._db = f"`{config.database}`"
+
+    def _render(self, sql: str) -> str:
+        return sql.format(db=self._db, on_cluster="", replicated="", durable=_DURABLE).strip()
+
+    def migration_statements(self, version: int) -> Iterator[str]:
+        """From `version` to the current one."""
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            yield from (self._render(statement) for statement in script.split(";") if statement.strip())
+            yield f"INSERT INTO {self._db}.spansieve_schema (Version) VALUES ({number})"
+
+    def base_statements(self) -> list[str]:
+        return [self._render("CREATE DATABASE IF NOT EXISTS {db} {on_cluster}"), self._render(_VERSION_TABLE)]
+
+    def retention_statements(self, definitions: dict[str, str]) -> Iterator[str]:
+        """Only for the tables whose definition says otherwise. ClickHouse then applies it to existing rows."""
+        content, metrics = (
+            f"TTL ReceivedAt + toIntervalSecond({int(s)})" for s in (self._retention.content, self._retention.metrics)
+        )
+        alter = self._render("ALTER TABLE {db}.%s {on_cluster} MODIFY %s")
+        for table in (*CONTENT_TABLES, *METRICS_TABLES):
+            wanted = content if table in CONTENT_TABLES else metrics
+            if f"{wanted} SETTINGS" not in definitions.get(table, ""):
+                yield alter % (table, wanted)
+        if f"{content}," not in definitions.get("spansieve_scores", ""):
+            yield alter % ("spansieve_scores", f"COLUMN Explanation String CODEC(ZSTD(3)) {content}")
+
+    def apply(self, client: Client) -> None:
+        tables = self._tables(client)
+        ours = set(re.findall(r"\{db\}\.(\w+)", "".join([_VERSION_TABLE, *MIGRATIONS])))
+        if foreign := [name for name, (comment, _) in tables.items() if name in ours and comment != OWNER]:
+            raise UserError(
+                f"{self._config.database}.{min(foreign)} exists and was not made by spansieve, which leaves it "
+                "alone. Set clickhouse.database to another name"
+            )
+        if "spansieve_schema" not in tables:
+            for statement in self.base_statements()[1 if self._database_exists(client) else 0 :]:
+                client.command(statement)
+        version = client.query(f"SELECT max(Version) FROM {self._db}.spansieve_schema").result_rows[0][0]
+        if version > len(MIGRATIONS):
+            raise UserError(f"the tables are at version {version}, from a newer spansieve: upgrade")
+        for statement in self.migration_statements(version):
+            client.command(statement)
+        definitions = {name: definition for name, (_, definition) in self._tables(client).items()}
+        for statement in self.retention_statements(definitions):
+            client.command(statement)
+
+    def _database_exists(self, client: Client) -> bool:
+        """A user who was given one database may lack the right to create it."""
+        return bool(client.query(f"EXISTS DATABASE {self._db}").result_rows[0][0])
+
+    def _tables(self, client: Client) -> dict[str, tuple[str, str]]:
+        found = client.query(
+            "SELECT name, comment, create_table_query FROM system.tables WHERE database = {db:String}",
+            {"db": self._config.database},
+        )
+        return {name: (comment, definition) for name, comment, definition in found.result_rows}
