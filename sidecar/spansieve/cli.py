@@ -1,0 +1,115 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spansieve.errors import RefusedError, UserError, describe
+
+if TYPE_CHECKING:
+    from spansieve.config import Config
+
+app = typer.Typer(
+    help="Redact, sample and store GenAI traces from OpenTelemetry, without losing an error.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+ConfigFile = Annotated[Path | None, typer.Option("--config", "-c", metavar="FILE", help="A YAML configuration.")]
+
+
+def load(path: Path | None) -> "Config":
+    from spansieve.config import load_config
+
+    return load_config(path)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"spansieve {version('spansieve')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    from spansieve.logs import start_logging
+
+    start_logging(logging.WARNING)
+
+
+@app.command()
+def serve(config: ConfigFile = None) -> None:
+    """Receive OTLP and the processor's calls until stopped."""
+    from spansieve.commands.serve import serve
+
+    logging.getLogger("spansieve").setLevel(logging.INFO)
+    serve(lambda: load(config))
+
+
+@app.command()
+def demo(config: ConfigFile = None) -> None:
+    """Send sample agent runs through a sidecar, and show what became of them."""
+    from spansieve.commands.demo import demo
+
+    demo(load(config))
+
+
+@app.command()
+def ingest(files: Annotated[list[Path], typer.Argument(metavar="FILE...")], config: ConfigFile = None) -> None:
+    """Run the pipeline over OTLP files: protobuf, JSON or JSON Lines."""
+    from spansieve.commands.ingest import ingest
+
+    raise typer.Exit(0 if ingest(load(config), files) else 1)
+
+
+@app.command()
+def query(
+    sql: Annotated[str, typer.Argument(metavar="SQL")],
+    config: ConfigFile = None,
+    output_format: Annotated[
+        str | None,
+        typer.Option("--format", "-f", metavar="F", help="A ClickHouse format, such as JSONEachRow or CSVWithNames."),
+    ] = None,
+) -> None:
+    """Run read-only SQL on the stored data."""
+    from spansieve.commands.connect import connect
+
+    with connect(load(config)) as operations:
+        default = "PrettyCompact" if sys.stdout.isatty() else "TabSeparated"
+        sys.stdout.buffer.write(operations.query(sql, output_format or default))
+
+
+@app.command()
+def redact(
+    config: ConfigFile = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help='Read {"text": ...} lines, and list the findings.')] = False,
+) -> None:
+    """Redact standard input."""
+    from spansieve.commands.redact import redact
+
+    raise typer.Exit(0 if redact(load(config), jsonl) else 1)
+
+
+def main() -> None:
+    # Workers are the unit of parallel work. A thread pool in each would only fight them for the cores.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        app(prog_name="spansieve")
+    except (UserError, RefusedError) as error:
+        sys.exit(f"spansieve: {error}")
+    except Exception as error:
+        # A traceback ends with the error's message, which may quote raw text.
+        sys.exit(f"spansieve: internal error: {describe(error)}")

@@ -1,0 +1,44 @@
+"""Reaching the data: through a running `serve`, or by opening it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING, cast
+
+from spansieve import datadir
+from spansieve.config import Config
+from spansieve.errors import UserError
+from spansieve.server.control import ControlClient
+
+if TYPE_CHECKING:
+    from spansieve.operations import Operations
+
+_WAIT_SECONDS = 60
+
+
+@contextmanager
+def connect(config: Config, writes: bool = False) -> Iterator["Operations"]:
+    """`writes` starts the pipeline too, where there is no `serve`."""
+    if not writes and config.clickhouse.url is None and not config.data_dir.exists():
+        raise UserError(
+            f"there is no data in {config.data_dir}: run 'spansieve serve' or 'spansieve ingest', or pass -c"
+        )
+    deadline = time.monotonic() + _WAIT_SECONDS
+    with ExitStack() as stack:
+        while not (connection := datadir.call(config.data_dir)):
+            try:
+                stack.enter_context(datadir.owned(config.data_dir, wait=0.2))
+                break
+            except datadir.InUseError:
+                if time.monotonic() > deadline:
+                    raise
+        if connection:
+            yield cast("Operations", stack.enter_context(closing(ControlClient(connection))))
+            return
+        from spansieve.operations import Operations
+        from spansieve.pipeline.engine import Engine
+
+        engine = stack.enter_context(Engine(config))
+        if writes:
+            engine.start()
+        yield Operations(engine)

@@ -1,0 +1,80 @@
+"""`spansieve demo`."""
+
+import json
+import random
+import time
+from typing import Any
+
+import grpc
+from rich.console import Console
+from rich.highlighter import RegexHighlighter
+from rich.table import Table
+from rich.text import Text
+
+from spansieve.config import Config
+from spansieve.otlp.signals import TRACES
+from spansieve.samples import sample_runs
+from spansieve.server.sidecar import Sidecar, running
+
+_SHOWN_QUESTIONS = 3
+_REASONS = {
+    "error": "a step failed",
+    "tool_loop": "the same call, again and again",
+    "cut_off": "the answer was cut off",
+    "failing_score": "an evaluation failed it",
+    "first_runs": "among the first 30 of its minute",
+    "baseline": "in the 5% sample of the rest",
+    "": "dropped: counted, with no content stored",
+}
+
+
+class _Markers(RegexHighlighter):
+    highlights = (r"(?P<yellow><[A-Z_]+[:\w]*>)",)
+
+
+def demo(config: Config) -> None:
+    console = Console(highlight=False)
+    console.print(Text(f"Starting a sidecar with its data in {config.data_dir}"))
+    with running(config) as sidecar:
+        runs = list(sample_runs(random.Random(), time.time_ns()))
+        with grpc.insecure_channel(sidecar.grpc, options=[("grpc.enable_http_proxy", 0)]) as channel:
+            export: Any = channel.unary_unary(f"/{TRACES.service}/Export")
+            for _, request in runs:
+                export(request.SerializeToString())
+        console.print(f"Sent {len(runs)} agent runs over OTLP/gRPC to {sidecar.grpc}")
+        ids = [next(TRACES.walk(request)).trace_id for _, request in runs]
+        sidecar.operations.flush(ids)
+        console.print("\n[bold]What was redacted[/]")
+        for (question, _), trace_id in zip(runs[:_SHOWN_QUESTIONS], ids, strict=False):
+            console.print(Text.assemble(("  sent    ", "dim"), question))
+            console.print(Text.assemble(("  stored  ", "dim"), _Markers()(_stored_question(sidecar, trace_id))), "")
+        console.print("\n[bold]What was kept, and why[/]")
+        console.print(_verdicts(sidecar, ids))
+    console.print('\nNext: spansieve query "SELECT * FROM genai_runs LIMIT 3" --format Vertical')
+
+
+def _rows(sidecar: Sidecar, sql: str) -> list[list[Any]]:
+    return [json.loads(line) for line in sidecar.operations.query(sql, "JSONCompactEachRow").splitlines()]
+
+
+def _stored_question(sidecar: Sidecar, trace_id: bytes) -> str:
+    found = _rows(
+        sidecar,
+        "SELECT JSONExtractString(SpanAttributes['gen_ai.input.messages'], 1, 'parts', 1, 'content') AS text"
+        f" FROM otel_traces WHERE TraceId = '{trace_id.hex()}' AND text != '' LIMIT 1",
+    )
+    return found[0][0] if found else "(no content)"
+
+
+def _verdicts(sidecar: Sidecar, ids: list[bytes]) -> Table:
+    table = Table("KeepReason", "", box=None, padding=(0, 0, 0, 2))
+    for heading in ("Runs", "Tokens", "Cost"):
+        table.add_column(heading, justify="right")
+    rows = _rows(
+        sidecar,
+        "SELECT KeepReason, count(), sum(InputTokens + OutputTokens), sum(PricedCostUsd) FROM genai_runs"
+        f" WHERE TraceId IN {[trace_id.hex() for trace_id in ids]} GROUP BY ALL ORDER BY KeepReason = '', 2, 1",
+    )
+    for reason, runs, tokens, cost in rows:
+        table.add_row(Text(reason or "-"), _REASONS.get(reason, ""), str(runs), f"{int(tokens):,}", f"${cost:.4f}")
+    return table

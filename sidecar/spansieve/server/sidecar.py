@@ -1,0 +1,63 @@
+"""The engine with all its listeners, from start to shutdown."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from spansieve import datadir
+from spansieve.config import Config
+from spansieve.errors import UnavailableError, UserError
+from spansieve.operations import Operations
+from spansieve.pipeline.engine import Engine
+from spansieve.server.control import ControlListener
+from spansieve.server.grpc_listener import GrpcListener
+from spansieve.server.otlp_http import otlp_app
+from spansieve.server.web import WebListener, tcp_socket
+
+log = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 10
+# Long enough for a `query` that opened the store itself to finish.
+_LOCK_WAIT = 3
+
+
+@dataclass(frozen=True)
+class Sidecar:
+    engine: Engine
+    operations: Operations
+    # The addresses in use, which differ from the configured ones where a port is 0.
+    grpc: str
+    http: str
+
+
+def _with_port(address: str, port: int) -> str:
+    return f"{address.rpartition(':')[0]}:{port}"
+
+
+@contextmanager
+def running(config: Config) -> Iterator[Sidecar]:
+    """Yields when it is ready. On the way out it decides and writes all that is pending."""
+    with datadir.owned(config.data_dir, _LOCK_WAIT), Engine(config) as engine:
+        operations = Operations(engine)
+        with ExitStack() as listeners:
+            http = WebListener(otlp_app(engine), tcp_socket(config.listen.http, "listen.http"))
+            listeners.callback(http.stop, _GRACE_SECONDS)
+            grpc = GrpcListener(engine)
+            listeners.callback(grpc.stop, _GRACE_SECONDS)
+            # Commands that call now wait in the socket's queue until the store is open.
+            control = listeners.enter_context(datadir.listen(config.data_dir))
+            engine.start()
+            listeners.callback(ControlListener(operations, control).stop)
+            grpc.set_serving(True)
+            yield Sidecar(
+                engine,
+                operations,
+                _with_port(config.listen.grpc, grpc.port),
+                _with_port(config.listen.http, http.address[1]),
+            )
+            engine.is_ready = False
+        try:
+            engine.flush()
+        except UnavailableError as error:
+            raise UserError(f"{error}. Nothing is lost: it is in the spool, and the next start writes it") from None
