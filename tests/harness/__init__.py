@@ -1,0 +1,1 @@
+"""Real processes and OTLP builders for the tests."""
