@@ -15,7 +15,17 @@ from scipy.sparse import csr_matrix
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.linear_model import LogisticRegression
 
-from spansieve.redact.names.lexicon import DATA, SPELLING_SCALE, SPELLING_WEIGHTS, Entry, fold, letter_groups
+from spansieve.redact.names.lexicon import (
+    COMMON_WORD,
+    DATA,
+    PLACE,
+    PROPER_NOUN,
+    SPELLING_SCALE,
+    SPELLING_WEIGHTS,
+    Entry,
+    fold,
+    letter_groups,
+)
 
 # Log-probabilities in spaCy's table: what a missing word gets, and the least that earns an entry.
 _UNSEEN = -20.5
@@ -39,6 +49,7 @@ def main() -> None:
     words = sorted(word for word in {*seen, *given, *surnames} if word.isalpha() and len(word) <= 20)
     likeness = _vector_traits(words, given, surnames, common | places)
 
+    kinds = {COMMON_WORD: common | foreign_common, PROPER_NOUN: proper, PLACE: places}
     entries = []
     for word in words:
         title, lower, upper = (probability.get(form, _UNSEEN) for form in (word.title(), word, word.upper()))
@@ -49,7 +60,7 @@ def main() -> None:
             _bucket(title - lower + 8) if highest > _UNSEEN else 0,
             min(given[word], 3),
             min(surnames[word], 3),
-            (word in common or word in foreign_common) + 2 * (word in proper) + 4 * (word in places),
+            sum(kind for kind, members in kinds.items() if word in members),
             *likeness.get(word, (0, 0, 0)),
             usage.get(word.title(), 0),
             usage.get(word, 0),
@@ -65,7 +76,7 @@ def main() -> None:
 
 
 def _suspicion(word: str, entry: Entry, technical_uses: int) -> int:
-    common = entry.dictionary & 1
+    common = entry.dictionary & COMMON_WORD
     listed = entry.given or entry.surname
     personal = entry.like_person >= 8 or entry.like_given >= 9
     if len(word) < 2:
@@ -76,7 +87,7 @@ def _suspicion(word: str, entry: Entry, technical_uses: int) -> int:
         return 1 if entry.capitalised >= 7 or entry.frequency < 6 else 0
     if len(word) < 3 or technical_uses > 30 or (common and entry.capitalised < 8 and not personal):
         return 1
-    return 3
+    return 3 if personal or entry.given or entry.surname >= 2 else 2
 
 
 def _bucket(value: float) -> int:
@@ -93,9 +104,7 @@ def _listings() -> tuple[Counter[str], Counter[str]]:
     surnames: Counter[str] = Counter()
     for pair in sources.name_lists():
         for counter, names in zip((given, surnames), pair, strict=True):
-            counter.update(
-                {fold(word) for name in names for word in re.findall(r"\w+", name) if word[0].isupper()}
-            )
+            counter.update({fold(word) for name in names for word in re.findall(r"\w+", name) if word[0].isupper()})
     return given, surnames
 
 

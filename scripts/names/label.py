@@ -1,13 +1,14 @@
-"""Label the MASC corpus with two teacher models, for the classifier to learn from."""
+"""Label MASC and FrameNet sentences with two teacher models, for the classifier to learn from."""
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from statistics import fmean
 
 import spacy
-from sources import SPACY_MODEL, WORK, masc_documents
+from sources import SPACY_MODEL, WORK, framenet_documents, masc_documents
 
 from spansieve.redact.names import DEFAULT_MODEL, prepare_model
 from spansieve.redact.names.transformer import Transformer
@@ -21,7 +22,7 @@ def label_documents() -> Iterator[list[dict[str, object]]]:
     """Yield each document's sentences, with a person score and a spaCy entity type per capitalised word."""
     transformer = Transformer(prepare_model(DEFAULT_MODEL))
     nlp = spacy.load(SPACY_MODEL, enable=["ner"])
-    for sentences in masc_documents():
+    for sentences in chain(masc_documents(), framenet_documents()):
         votes: dict[str, list[float]] = defaultdict(list)
         scored = []
         for text, has_proper_noun in sentences:
@@ -51,6 +52,4 @@ def label_documents() -> Iterator[list[dict[str, object]]]:
 
 
 if __name__ == "__main__":
-    with LABELS.open("w") as out:
-        for document in label_documents():
-            print(json.dumps(document), file=out, flush=True)
+    LABELS.write_text("".join(json.dumps(document) + "\n" for document in label_documents()))

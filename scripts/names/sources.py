@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import pkgutil
+import random
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -22,6 +23,8 @@ WORK = Path(os.environ["NAMES_WORK"])
 _SOURCES = WORK / "src"
 SPACY_MODEL = _SOURCES / "conda/en_core_web_lg/en_core_web_lg-3.8.0"
 _MASC = _SOURCES / "conda/lib/nltk_data/corpora/masc_tagged"
+_FRAMENET = _SOURCES / "conda/lib/nltk_data/corpora/framenet_v17"
+_FRAMENET_SENTENCES = 27_000
 # Package, files, and the most characters to take.
 _TECHNICAL = [
     ("python3.11-doc", "*.rst.txt", 3_000_000),
@@ -48,11 +51,24 @@ def masc_documents() -> Iterator[list[tuple[str, bool]]]:
         if (genre == "email" and "lists-" not in name) or not (_MASC / name).is_file():
             continue
         rows = (_MASC / name).read_text(errors="ignore").splitlines()
-        yield [(_untokenize(row), "_NNP" in row) for row in rows if row.strip()]
+        untagged = ((re.sub(r"_[^_\s]*(?!\S)", "", row), row) for row in rows if row.strip())
+        yield [(_untokenize(text), "_NNP" in row) for text, row in untagged]
 
 
-def _untokenize(row: str) -> str:
-    text = " ".join(token.rpartition("_")[0] for token in row.split())
+def framenet_documents() -> Iterator[list[tuple[str, bool]]]:
+    """Yield a sample of FrameNet's example sentences that have a capitalised word, each as a document."""
+    texts = {
+        _untokenize(html.unescape(text).replace("``", '"').replace("''", '"').replace("`", '"'))
+        for file in (_FRAMENET / "lu").glob("*.xml")
+        for text in re.findall(r"<text>(.{20,160})</text>", file.read_text())
+    }
+    capitalised = sorted(text for text in texts if re.search(r" [A-Z][a-z]|^[A-Z][a-z]+ [a-z]+ed ", text))
+    for text in random.Random(0).sample(capitalised, min(len(capitalised), _FRAMENET_SENTENCES)):
+        yield [(text, True)]
+
+
+def _untokenize(tokens: str) -> str:
+    text = " ".join(tokens.split())
     text = re.sub(r" (?=[.,;:!?)\]%”]|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b)|(?<=[(\[$“]) ", "", text)
     return re.sub(r'" (.*?) "', r'"\1"', text).replace(" - ", "-")
 
@@ -88,6 +104,13 @@ def wordnet_nouns(*topics: int) -> list[str]:
     rows = (_SOURCES / "wordnet-base/usr/share/wordnet/data.noun").read_text().splitlines()
     fields = (row.split() for row in rows if row[0] != " ")
     return sorted({row[4].replace("_", " ") for row in fields if int(row[1]) in topics})
+
+
+def wordnet_sentences() -> list[str]:
+    """Return WordNet's example sentences that name nobody."""
+    folder = _SOURCES / "wordnet-base/usr/share/wordnet"
+    text = "".join(file.read_text() for file in sorted(folder.glob("data.*")))
+    return [f"{example.capitalize()}." for example in re.findall(r'"([A-Za-z][a-z ,\']{20,}[a-z])"', text)]
 
 
 def lexeme_table(name: str) -> dict[str, Any]:
@@ -141,9 +164,7 @@ def _faker_providers(package: Any) -> Iterator[type]:
 
 def _attributes(provider: type, pattern: str) -> list[str]:
     values = [value for name, value in vars(provider).items() if re.fullmatch(pattern, name)]
-    return [
-        name for value in values if isinstance(value, Iterable) for name in value if isinstance(name, str)
-    ]
+    return [name for value in values if isinstance(value, Iterable) for name in value if isinstance(name, str)]
 
 
 def _strings(value: Any) -> Iterator[str]:

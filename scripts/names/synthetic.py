@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 import sources
@@ -40,16 +41,25 @@ _OTHER_KEYS = {
     "id": "id order_id sku product_id",
     "num": "price count zip total",
     "redacted": "email phone",
+    "email": "email contact",
+    "acronym": "code currency material type",
 }
 _PARTICLES = "van|von|de|da|van der|de la|del|di|bin|al|dos|le"
+
+
+def _is_familiar(name: str, probability: dict[str, float]) -> bool:
+    return probability.get(name, -99) > max(probability.get(name.lower(), -99) + 2, -16.5)
+
+
+def _is_acronym(word: str, value: float, probability: dict[str, float]) -> bool:
+    written = word.isascii() and word.isalpha() and word.isupper() and 1 < len(word) < 6
+    return written and value > max(probability.get(word.title(), -99), -18.5)
 
 
 class Synthesizer:
     """Makes marked text. All chance comes from the generator passed in."""
 
-    def __init__(
-        self, chance: random.Random, sentences: list[str], foreign: list[str], orgs: list[str]
-    ) -> None:
+    def __init__(self, chance: random.Random, sentences: list[str], foreign: list[str], orgs: list[str]) -> None:
         self._chance = chance
         lines = Path(__file__).with_name("templates.txt").read_text().splitlines()
         self._templates = [line for line in lines if line and not line.startswith("# ")]
@@ -59,14 +69,24 @@ class Synthesizer:
             sources.census("female.first")[:1200] + sources.census("male.first")[:900],
             sources.census("all.last")[:6000],
         )
+        probability = sources.lexeme_table("prob")
+        # Names from anywhere that English text often mentions.
+        places = sources.places()
+        self._familiar = tuple(
+            sorted({name for name in chain(*lists) if _is_familiar(name, probability)} - set(places))
+            for lists in zip(*self._locales, strict=True)
+        )
         listed = {name.lower() for pair in self._locales for names in pair for name in names}
         given = {name.lower() for names, _ in self._locales for name in names}
-        probability = sources.lexeme_table("prob")
         common = sorted(word for word in sources.dictionary() if word.islower() and word.isalpha())
         words = [word for word in common if probability.get(word, -20) > -13.5 and word not in given]
         rare = [word for word in common if word not in listed and len(word) > 3]
-        goods = [noun for noun in sources.wordnet_nouns(6, 13) if noun.islower() and noun not in given]
-        places = sources.places()
+        goods = [noun for noun in sources.wordnet_nouns(6, 13) if noun.islower()]
+        # "Kit" or "Iris" alone could be a person, but not as the head of a longer product name.
+        heads = [noun.split()[-1] for noun in goods]
+        namelike = [head for head in heads if head in given and probability.get(head, -20) > -12.5]
+        goods = [noun for noun in goods if noun not in given]
+        acronyms = [word for word, value in probability.items() if _is_acronym(word, value, probability)]
         famous = [place for place in places if probability.get(place.split()[0], -20) > -14]
         products = sorted(PRODUCTS)
         pick = chance.choice
@@ -82,7 +102,12 @@ class Synthesizer:
             "name": lambda: self.person(pick(["first", "first", "last", "full", "full", "full"])),
             "word": lambda: pick(pick([words, words, rare])).title(),
             "noun": lambda: pick(goods).title(),
-            "thing": lambda: self.expand("({noun}|{noun}|{adjective} {noun}|{word} {noun})"),
+            "thing": lambda: self.expand("({noun}|({adjective}|{word}|{noun}) {head}|{noun} {head})"),
+            "head": lambda: pick(pick([heads, heads, heads, namelike])).title(),
+            "acronym": lambda: pick(acronyms),
+            "given": lambda: pick(self._english[0]),
+            "handle": lambda: self.expand("({given}(.|-|){surname}|{given}|{surname})(||{num})").lower(),
+            "email": lambda: self.expand("({handle}|{handle}|{given}.{surname})@(example|{ident}).(com|org)"),
             "heading": lambda: self.expand("{word} ({word}|{word} {word}|of the {word}|and {word})"),
             "city": lambda: pick(pick([places, famous])),
             "surname": lambda: pick(pick([self._english, pick(self._locales)])[1]),
@@ -93,7 +118,8 @@ class Synthesizer:
             "known_org": lambda: pick(orgs),
             "coined": coined,
             "org": lambda: self.expand(
-                "({known_org}|{known_org}|{coined}|({coined}|{word}|{surname}) (Inc.|LLC|Group|Labs|Bank|Systems))"
+                "({known_org}|{known_org}|{acronym}|{coined}"
+                "|({coined}|{word}|{surname}) (Inc.|LLC|Group|Labs|Bank|Systems))"
             ),
             "tool": lambda: pick([pick(products).title(), pick(rare).title(), coined()]),
             "job": lambda: pick(Jobs.jobs).title(),
@@ -122,7 +148,7 @@ class Synthesizer:
     def person(self, form: str) -> str:
         """Return a marked name: `first`, `last` or `full`."""
         pick, roll = self._chance.choice, self._chance.random
-        given, surnames = self._english if roll() < 0.35 else pick(self._locales)
+        given, surnames = pick([self._english, self._familiar]) if roll() < 0.45 else pick(self._locales)
         if roll() < 0.15:
             surnames = pick(self._locales)[1]
         first, last = pick(given), pick(surnames)
@@ -138,10 +164,8 @@ class Synthesizer:
             f"{first}-{pick(given)} {last}": 1,
             f"{first} {pick(_PARTICLES.split('|'))} {last}": 3,
         }
-        name = {"first": first, "last": last}.get(form) or self._chance.choices([*forms], [*forms.values()])[
-            0
-        ]
-        recase = self._chance.choices([str, anyascii, str.lower, str.upper], [86, 5, 6, 3])[0]
+        name = {"first": first, "last": last}.get(form) or self._chance.choices([*forms], [*forms.values()])[0]
+        recase = self._chance.choices([str, anyascii, str.lower, str.upper], [88, 5, 5, 2 * (form == "full")])[0]
         return OPEN + recase(name) + CLOSE
 
     def _record(self) -> str:

@@ -16,15 +16,14 @@ from spansieve.redact.names.gate import Gate
 from spansieve.redact.names.lexicon import DATA, UNKNOWN, Lexicon, fold
 from spansieve.redact.names.words import REACH, Shape, shape_of, split
 
-_WIDTH = 24
-_HIDDEN = 96
+_WIDTH = 32
+_HIDDEN = 128
 # Parts further away than this are averaged: they tell the subject, not the grammar.
 _NEAR = 6
-_EPOCHS = 4
+_LOST_PARTS = 0.06
+_EPOCHS = 6
 _BATCH = 1024
-_MARKED = re.compile(
-    f"([{OPEN}{OPEN_UNSURE}])([^{OPEN}{OPEN_UNSURE}{CLOSE}]*){CLOSE}|[{OPEN}{OPEN_UNSURE}{CLOSE}]"
-)
+_MARKED = re.compile(f"([{OPEN}{OPEN_UNSURE}])([^{OPEN}{OPEN_UNSURE}{CLOSE}]*){CLOSE}|[{OPEN}{OPEN_UNSURE}{CLOSE}]")
 
 
 class Network(nn.Module):
@@ -35,9 +34,7 @@ class Network(nn.Module):
         self.table = nn.EmbeddingBag(TABLE_ROWS + 1, _WIDTH, mode="sum", padding_idx=TABLE_ROWS)
         nn.init.normal_(self.table.weight, std=0.02)
         far = REACH - _NEAR
-        pooling = torch.block_diag(
-            torch.ones(1, far) / far, torch.eye(2 * _NEAR + 1), torch.ones(1, far) / far
-        )
+        pooling = torch.block_diag(torch.ones(1, far) / far, torch.eye(2 * _NEAR + 1), torch.ones(1, far) / far)
         self.pooling = pooling
         self.hidden = nn.Linear(len(pooling) * _WIDTH, _HIDDEN)
         self.output = nn.Linear(_HIDDEN, 1)
@@ -45,6 +42,10 @@ class Network(nn.Module):
     def forward(self, rows: torch.Tensor, windows: torch.Tensor) -> torch.Tensor:
         used, places = windows.unique(return_inverse=True)
         parts = nn.functional.embedding(places, nn.functional.dropout(self.table(rows[used]), 0.15))
+        # Losing a neighbour now and then keeps it from learning whole sentences by heart.
+        kept = torch.rand(*windows.shape, 1) > _LOST_PARTS
+        kept[:, REACH] = True
+        parts = parts * kept
         hidden = self.hidden((self.pooling @ parts).flatten(1)).relu()
         return self.output(nn.functional.dropout(hidden, 0.1)).squeeze(1)
 
@@ -57,9 +58,7 @@ class Network(nn.Module):
             "output": self.output.weight[0],
             "output_bias": self.output.bias,
         }
-        np.savez_compressed(
-            DATA / "classifier.npz", **{k: v.detach().half().numpy() for k, v in arrays.items()}
-        )
+        np.savez_compressed(DATA / "classifier.npz", **{k: v.detach().half().numpy() for k, v in arrays.items()})
 
 
 def unmark(marked: str) -> tuple[str, str]:
@@ -85,9 +84,7 @@ def build_examples(chance: random.Random) -> tuple[torch.Tensor, torch.Tensor, t
         words = range(REACH + 1, len(parts) - REACH, 2)
         names = {i for i in words if marks[offsets[i]] == OPEN}
         # What the finder scores: the gate's words, then the neighbours of those that it accepts.
-        beside = {
-            i + step for i in names for step in (-2, 2) if len(parts[i + step + (step < 0) - (step > 0)]) < 3
-        }
+        beside = {i + step for i in names for step in (-2, 2) if len(parts[i + step + (step < 0) - (step > 0)]) < 3}
         chosen = {*gate.candidates(parts), *names, *beside}
         # Names come from the lexicon's own lists. Hiding that teaches what to do with unlisted ones.
         hidden = {i: chance.choices((0, 1, 2), (76, 12, 12))[0] for i in names}
@@ -119,16 +116,14 @@ def main() -> None:
     rows, windows, labels = build_examples(random.Random(0))
     print(len(labels), "examples,", int(labels.sum()), "of them names", flush=True)
     network = Network()
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.25, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, 4e-3, total_steps=_EPOCHS * (len(labels) // _BATCH + 1), pct_start=0.1
     )
     for epoch in range(_EPOCHS):
         losses = []
         for batch in torch.randperm(len(labels)).split(_BATCH):
-            loss = nn.functional.binary_cross_entropy_with_logits(
-                network(rows, windows[batch]), labels[batch]
-            )
+            loss = nn.functional.binary_cross_entropy_with_logits(network(rows, windows[batch]), labels[batch])
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

@@ -1,13 +1,14 @@
 """Find person names with a cascade: the gate, the classifier, and the transformer where that is unsure."""
 
+import heapq
 import math
 from collections.abc import Iterator
 from itertools import compress, count
 from pathlib import Path
 
 from spansieve.redact.names.classifier import Classifier
-from spansieve.redact.names.gate import Gate, is_introduced
-from spansieve.redact.names.lexicon import Lexicon, fold
+from spansieve.redact.names.gate import Gate, is_glued, is_introduced
+from spansieve.redact.names.lexicon import COMMON_WORD, Lexicon, fold
 from spansieve.redact.names.passage import locate, may_be_name, neighbours
 from spansieve.redact.names.ranges import Range, whole_names
 from spansieve.redact.names.transformer import Transformer
@@ -15,20 +16,24 @@ from spansieve.redact.names.vocabulary import ASSISTANTS, PRODUCTS
 from spansieve.redact.names.words import WORD, blocks, split
 
 # Thresholds on the classifier's log-odds. A leak costs more than a masked word, so they lean low.
-_NAME = -0.5
-_BESIDE_NAME = -1.5
-_REPEATED = -4.0
+_NAME = -1.0
+_BESIDE_NAME = -2.0
+_UNUSUAL_BESIDE_NAME = -3.5
+_REPEATED = -2.5
 _SURE = 1.5
-_PRODUCT_PENALTY = 4.0
-_UNSURE = (-2.5, 0.5)
-# One question to the transformer costs as much as the rest of the cascade spends on 40 KB.
-_CHARACTERS_PER_QUESTION = 16_384
+_INTRODUCED_BONUS = 3.0
+# By `Entry.given`: a product such as Ruby, which is a common given name too, needs less to overrule it.
+_PRODUCT_PENALTY = (7.5, 7.5, 5.5, 4.0)
+# The transformer is asked about scores this close to `_NAME`.
+_DOUBT = 1.0
+# One question costs as much as the rest of the cascade spends on 30 KB, so a block gets only a few.
+_CHARACTERS_PER_QUESTION = 32_768
 _THOROUGH_PROBABILITY = 0.3
 _THOROUGH_BLOCK = 2048
 
 
 class NameFinder:
-    """Finds person names. Its results depend on the text alone. Not for sharing between threads.
+    """Finds person names. Its results depend on the text alone.
 
     :param model_dir: What `prepare_model` returned.
     :param gated: If false, the transformer also reads all of the text, which is far slower.
@@ -43,87 +48,104 @@ class NameFinder:
 
     def find(self, text: str) -> list[Range]:
         """Return the code-point ranges of the names in `text`, in order and apart."""
-        words: list[Range] = []
+        found: dict[int, list[int]] = {}
         sure: set[str] = set()
         for offset, block in blocks(text):
             parts = split(block)
             if (candidates := self._gate.candidates(parts)) and (names := self._judge(parts, candidates)):
-                words += locate(parts, names, offset)
+                found[offset] = list(names)
                 sure.update(parts[index] for index, score in names.items() if score > _SURE)
-        if sure:
-            spellings = {form for word in sure for form in (word, word.title(), word.lower(), word.upper())}
-            for offset, block in blocks(text):
-                parts = parts if len(block) == len(text) else split(block)
-                words += locate(parts, self._repeats(parts, spellings), offset)
-        if not self._gated:
-            words += self._read_all(text)
-        return whole_names(text, words) if words else []
+        if self._gated and not found:
+            return []
+        words = self._with_repeats(text, parts, found, sure)
+        return whole_names(text, words if self._gated else heapq.merge(words, self._read_all(text)))
 
     def _judge(self, parts: list[str], candidates: list[int]) -> dict[int, float]:
         """Return the words of names, with their scores."""
-        scores = dict(zip(candidates, self._classifier.score(parts, candidates), strict=True))
-        alone = {
-            index: score - _penalty(parts, index)
-            for index, score in scores.items()
-            if score > _UNSURE[0] and may_be_name(parts[index])
+        scores = {
+            index: score + self._bias(parts, index)
+            for index, score in self._classifier.score(parts, candidates)
+            if score + _INTRODUCED_BONUS > _NAME - _DOUBT and may_be_name(parts[index])
         }
-        if not alone:
-            return alone
-        self._settle(parts, alone)
-        names = {index: score for index, score in alone.items() if score > _NAME}
-        newest = list(names)
-        while beside := list(
-            {other for index in newest for other in neighbours(parts, index)} - names.keys()
-        ):
-            scored = zip(beside, self._classifier.score(parts, beside), strict=True)
-            accepted = {index: score for index, score in scored if score > _BESIDE_NAME}
-            names |= accepted
-            newest = list(accepted)
+        if not scores:
+            return scores
+        names = {index: score for index, score in scores.items() if score > _NAME + _DOUBT}
+        self._extend(parts, names, list(names))
+        unsure = [index for index, score in scores.items() if index not in names and score > _NAME - _DOUBT]
+        unsure.sort(key=lambda index: abs(scores[index] - _NAME))
+        if askable := [index for index in unsure if _suits_model(parts, index)]:
+            for index in askable[: 1 + sum(map(len, parts)) // _CHARACTERS_PER_QUESTION]:
+                scores[index] += self._second_opinion(parts, index)
+        settled = {index: scores[index] for index in unsure if scores[index] > _NAME}
+        names |= settled
+        self._extend(parts, names, list(settled))
         return names
 
-    def _settle(self, parts: list[str], scores: dict[int, float]) -> None:
-        """Add the transformer's opinion to the scores that are least sure, as far as the budget goes."""
-        unsure = [
-            i for i, score in scores.items() if _UNSURE[0] < score < _UNSURE[1] and _suits_model(parts, i)
-        ]
-        unsure.sort(key=lambda index: abs(scores[index] - _NAME))
-        budget = 1 + sum(map(len, parts)) // _CHARACTERS_PER_QUESTION if unsure else 0
-        for index in unsure[:budget]:
-            before, after = (
-                "".join(parts[index - 9 : index])[-40:],
-                "".join(parts[index + 1 : index + 10])[:40],
-            )
-            words = self._transformer.read(before + parts[index] + after)
-            person = max((word.person for word in words if word.start <= len(before) < word.end), default=0.0)
-            scores[index] += 0.5 * math.log((person + 0.01) / (1.01 - person))
+    def _extend(self, parts: list[str], names: dict[int, float], newest: list[int]) -> None:
+        """Add the neighbours that belong to the same names, on less evidence than a lone word needs."""
+        while beside := {other for index in newest for other in neighbours(parts, index) if other not in names}:
+            accepted = {
+                index: score
+                for index, score in self._classifier.score(parts, beside)
+                if score > (_UNUSUAL_BESIDE_NAME if self._is_unusual(parts[index]) else _BESIDE_NAME)
+            }
+            names |= accepted
+            newest = list(accepted)
 
-    def _repeats(self, parts: list[str], spellings: set[str]) -> Iterator[int]:
-        """Yield other uses of words that are surely names somewhere in the text."""
-        if indexes := list(compress(count(1, 2), map(spellings.__contains__, parts[1::2]))):
-            for index, score in zip(indexes, self._classifier.score(parts, indexes), strict=True):
-                word = parts[index]
-                ordinary = self._lexicon.entry(fold(word)).dictionary or len(word) < 3
-                in_address = parts[index - 1] in (".", "@") or parts[index + 1] == "@"
-                if score - _penalty(parts, index) > _REPEATED or not (ordinary or in_address):
-                    yield index
+    def _is_unusual(self, word: str) -> bool:
+        """Tell whether a word is capitalised, and is either a surname or no common word."""
+        entry = self._lexicon.entry(fold(word))
+        return word.istitle() and (not entry.dictionary & COMMON_WORD or entry.surname > 1)
+
+    def _bias(self, parts: list[str], index: int) -> float:
+        """Return what rules add to a word's log-odds: more after a cue, less if it names a product."""
+        word = parts[index]
+        if is_introduced(parts, index):
+            return _INTRODUCED_BONUS if word.istitle() else 0.0
+        if (lower := word.lower()) not in PRODUCTS:
+            return 0.0
+        if lower in ASSISTANTS or not word.istitle():
+            return -math.inf
+        return -_PRODUCT_PENALTY[self._lexicon.entry(lower).given]
+
+    def _second_opinion(self, parts: list[str], index: int) -> float:
+        """Return what the transformer, shown a few words on each side, adds to a word's log-odds."""
+        before = "".join(parts[index - 8 : index])[-60:]
+        after = "".join(parts[index + 1 : index + 9])[:60]
+        words = self._transformer.read(before + parts[index] + after)
+        person = max((word.person for word in words if word.start <= len(before) < word.end), default=0.0)
+        return _DOUBT * (2 * person - 1)
+
+    def _with_repeats(
+        self, text: str, last_parts: list[str], found: dict[int, list[int]], sure: set[str]
+    ) -> Iterator[Range]:
+        """Yield, in order, the words found in each block and other uses of those that are surely names."""
+        spellings = {form for word in sure for form in (word, word.title(), word.lower(), word.upper())}
+        for offset, block in blocks(text):
+            parts = last_parts if offset + len(block) == len(text) else split(block)
+            names = set(found.get(offset, ()))
+            if uses := set(compress(count(1, 2), map(spellings.__contains__, parts[1::2]))) - names:
+                scored = self._classifier.score(parts, uses)
+                names.update(index for index, score in scored if self._is_repeat(parts, index, score))
+            yield from locate(parts, sorted(names), offset)
+
+    def _is_repeat(self, parts: list[str], index: int, score: float) -> bool:
+        """Take any use of a name for that name, unless it is also a word and reads like one here."""
+        word = parts[index]
+        ambiguous = len(word) < 3 or self._lexicon.entry(fold(word)).dictionary & COMMON_WORD
+        return not is_glued(parts, index) and (not ambiguous or score > _REPEATED)
 
     def _read_all(self, text: str) -> Iterator[Range]:
+        """Yield, in order, the words that the transformer takes for names."""
         for offset, block in blocks(text, _THOROUGH_BLOCK):
-            for start, end, person in self._transformer.read(block):
-                if person > _THOROUGH_PROBABILITY:
-                    for word in WORD.finditer(block, start, end):
-                        if len(word[0]) > 1 and may_be_name(word[0]) and word[0].lower() not in PRODUCTS:
-                            yield offset + word.start(), offset + word.end()
-
-
-def _penalty(parts: list[str], index: int) -> float:
-    """Return how much more evidence a word needs because it also names a product."""
-    word = parts[index].lower()
-    if word not in PRODUCTS or is_introduced(parts, index):
-        return 0.0
-    return math.inf if word in ASSISTANTS else _PRODUCT_PENALTY
+            words = self._transformer.read(block)
+            marked = {i for start, end, person in words if person > _THOROUGH_PROBABILITY for i in range(start, end)}
+            for match in WORD.finditer(block):
+                word = match[0]
+                if match.start() in marked and len(word) > 1 and may_be_name(word) and word.lower() not in PRODUCTS:
+                    yield offset + match.start(), offset + match.end()
 
 
 def _suits_model(parts: list[str], index: int) -> bool:
     """Tell whether a word is a capitalised one in a sentence, which is what name models are trained on."""
-    return parts[index].istitle() and parts[index - 5 : index + 6 : 2].count(" ") >= 2
+    return parts[index].istitle() and parts[index - 5 : index + 6 : 2].count(" ") >= 4

@@ -24,11 +24,11 @@ class Gate:
 
     def candidates(self, parts: list[str]) -> list[int]:
         """Return the indexes of the words to score."""
-        found = {}
+        found: dict[int, None] = {}
         for index in compress(count(1, 2), map(self.role, parts[1::2])):
             if self.role(parts[index]) == _CUE:
                 index = _after_cue(parts, index)
-            if index:
+            if index and not is_glued(parts, index):
                 found[index] = None
         return list(found)
 
@@ -52,6 +52,13 @@ def _after_cue(parts: list[str], cue: int) -> int:
     if not word.isalpha() or len(word) < 2 or not _AFTER_CUE.fullmatch(parts[index - 1]):
         return 0
     return index if word[0].isupper() or is_introduced(parts, index) else 0
+
+
+def is_glued(parts: list[str], index: int) -> bool:
+    """Tell whether a lower-case word is a piece of a dotted path, a host name or an email address."""
+    if not parts[index].islower() or is_introduced(parts, index):
+        return False
+    return parts[index - 1] in (".", "@") or (parts[index + 1] in (".", "@") and parts[index + 2] != "")
 
 
 def is_introduced(parts: list[str], index: int) -> bool:

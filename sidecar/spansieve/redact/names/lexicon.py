@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     # How widely it is listed as a given name and as a surname.
     given: int = 0
     surname: int = 0
-    # Bits: a common word, a proper noun, a place.
+    # Any of COMMON_WORD, PROPER_NOUN and PLACE.
     dictionary: int = 0
     # How much its word vector is like those of people, and of given names.
     like_person: int = 0
@@ -36,6 +36,7 @@ class Entry(NamedTuple):
 
 
 UNKNOWN = Entry()
+COMMON_WORD, PROPER_NOUN, PLACE = 1, 2, 4
 
 
 def fold(word: str) -> str:

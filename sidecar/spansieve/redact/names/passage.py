@@ -14,7 +14,9 @@ def neighbours(parts: list[str], index: int) -> Iterator[int]:
         for other in range(index + step, index + 5 * step, step):
             word = parts[other]
             between = "".join(parts[min(index, other) + 1 : max(index, other)])
-            if len(word) > 1 and may_be_name(word) and LINK.fullmatch(between):
+            # Wrapped text breaks a line inside a name. A name that has a line to itself is complete.
+            wrapped = between in ("\n", "\r\n") and parts[min(index, other) - 1] == " "
+            if len(word) > 1 and may_be_name(word) and (wrapped or LINK.fullmatch(between)):
                 yield other
             if len(word) != 1 and word.lower() not in PARTICLES:
                 break

@@ -27,32 +27,43 @@ def prepare_model(name_or_folder: str) -> Path:
     identity = _fingerprint(folder) if local else f"{name_or_folder}@{_REVISIONS.get(name_or_folder)}"
     digest = hashlib.sha256(f"{_FORMAT} {identity}".encode()).hexdigest()[:16]
     target = user_cache_path("spansieve") / "models" / f"{folder.name}-{digest}"
-    if target.is_dir():
+    if _is_ready(target):
         return target
 
     from filelock import FileLock
 
-    from spansieve.redact.names.convert import convert
-
-    staging = target.with_name(f"{target.name}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
-            if not target.is_dir():
-                source = folder if local else _download(name_or_folder)
-                shutil.rmtree(staging, ignore_errors=True)
-                staging.mkdir()
-                convert(source, staging, name_or_folder)
-                for file in staging.iterdir():
-                    with file.open("rb") as written:
-                        os.fsync(written.fileno())
-                staging.rename(target)
+            if not _is_ready(target):
+                _store(folder if local else _download(name_or_folder), target, name_or_folder)
     except OSError as error:
         raise UserError(
-            f"Cannot store the name model in {target.parent}: {error}. "
-            "Set XDG_CACHE_HOME to a writable folder with free space."
+            f"Cannot store the name model in {target.parent}: {error}. Check that the model's files are "
+            "readable, or set XDG_CACHE_HOME to a writable folder with free space."
         ) from error
     return target
+
+
+def _is_ready(target: Path) -> bool:
+    return all((target / file).is_file() for file in ("config.json", "tokenizer.json", "model.onnx"))
+
+
+def _store(source: Path, target: Path, name: str) -> None:
+    """Convert beside `target` and rename, so that a crash never leaves half a model under that name."""
+    from spansieve.redact.names.convert import convert
+
+    staging = target.with_name(f"{target.name}.partial")
+    staging.mkdir(exist_ok=True)
+    try:
+        convert(source, staging, name)
+        for file in staging.iterdir():
+            with file.open("rb") as written:
+                os.fsync(written.fileno())
+        shutil.rmtree(target, ignore_errors=True)
+        staging.rename(target)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _fingerprint(folder: Path) -> str:

@@ -17,7 +17,7 @@ LINK = re.compile(
 )
 _BEFORE = re.compile(
     rf"(?<![0-9A-Za-z_.'’])(?:(?:{_CAPITAL}\.{_SPACE}?){{1,3}}|[ODLodl]['’]|(?i:al|el)-"
-    rf"|(?i:bin|ibn|abu|van|von|van der|van den){_SPACE}|(?:D[aeiu]|Del|L[ae]){_SPACE})\Z"
+    rf"|(?i:bin|ibn|abu|van|van der|van den){_SPACE}|(?:D[aeiu]|Del|L[ae]){_SPACE})\Z"
 )
 _BEFORE_LENGTH = 9
 # A last initial. "I" and "A" are words too, so they need the full stop.
@@ -25,9 +25,9 @@ _AFTER = re.compile(rf"{_SPACE}(?:[B-HJ-Z](?![\w'’/:-]|\.\w)|[AI](?=\.(?!\w))|
 
 
 def whole_names(text: str, words: Iterable[Range]) -> list[Range]:
-    """Join neighbouring words, and take in the initials and particles around them."""
+    """Join neighbouring words, given in order, and take in the initials and particles around them."""
     names: list[Range] = []
-    for start, end in sorted(words):
+    for start, end in words:
         if before := _BEFORE.search(text, max(0, start - _BEFORE_LENGTH), start):
             start = before.start()
         if names and (start <= names[-1][1] or LINK.fullmatch(text, names[-1][1], start)):

@@ -30,9 +30,7 @@ class Transformer:
 
     def __init__(self, model_dir: Path) -> None:
         labels = json.loads((model_dir / "config.json").read_bytes())["id2label"]
-        self._person = [
-            int(i) for i, label in labels.items() if label.upper().split("-")[-1] in _PERSON_LABELS
-        ]
+        self._person = [int(i) for i, label in labels.items() if label.upper().split("-")[-1] in _PERSON_LABELS]
         if not self._person:
             raise ValueError("none of its labels is for people")
         self._tokenizer = Tokenizer.from_file(str(model_dir / "tokenizer.json"))

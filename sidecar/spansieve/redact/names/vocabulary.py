@@ -10,13 +10,10 @@ def _words(text: str) -> frozenset[str]:
 TITLES = _words("mr mrs ms mx miss dr prof professor doctor sir madam herr frau mme mlle sra señor señora")
 # Words that a name often follows, perhaps after one of the fillers.
 CUES = TITLES | _words(
-    "name surname nickname named called dear hi hello hey thanks thank regards sincerely cheers am signed "
-    "author attn"
+    "name surname nickname named called dear hi hello hey thanks thank regards sincerely cheers am signed author attn"
 )
 CUE_FILLERS = _words("is s was you")
-PARTICLES = _words(
-    "al el bin bint ibn ben abu van von vom der den ter ten de del della di da das do dos du la le zu"
-)
+PARTICLES = _words("al el bin bint ibn ben abu van von vom der den ter ten de del della di da das do dos du la le zu")
 # Products that are greeted and quoted as people are, so that grammar cannot tell them apart.
 ASSISTANTS = _words(
     "claude gemini gemma llama mistral mixtral magistral codestral qwen kimi grok sonnet opus "
