@@ -28,7 +28,10 @@ _PERSONAL_SIBLING = re.compile(
     r"""|role["']: ?["']user"""
 )
 _A_NAME = re.compile(r"[^\W\d_]+(?:[ '.-]+[^\W\d_]+){0,4}\.?")
-_CODE = re.compile(r"[$@*&]?[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:(?:\.|->|::)[A-Za-z_]+)+|\$[a-z_]+|[{(\[|>].*")
+_CALL = re.compile(
+    r"[$@*&]?(?:[A-Za-z]*[_.][A-Za-z_.]*|[A-Z]?[a-z]{3,}(?:[A-Z][a-z]+)*)[(\[]|[{(\[|><]|\$[{(]|%\(|\$[a-z_]+$"
+)
+_PATH = re.compile(r"[$*&]?[A-Za-z_]+(?:(?:\.|->|::)[A-Za-z_]+)+")
 _IDENTIFIER = re.compile(r"_?[a-z]+(?:_[a-z]+)+|_\w+|[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:[A-Z][a-z]+)+|(?:[A-Z][a-z]+){2,}")
 _SENTENCE_STARTS = frozenset(
     "the a an if your this that in to is not no for and or new await self enter please use used set must "
@@ -71,7 +74,7 @@ class Assignments:
             return
         elif text[at : at + 1] in ("[", "{"):
             yield from self._members(key, text, at)
-        elif rule and (bare := self._unquoted[rule].match(text, at)) and not _is_code(bare, key, tail, rule):
+        elif rule and (bare := self._unquoted[rule].match(text, at)) and not _is_code(bare, key, sign, rule):
             yield from _found(rule, bare, 0)
 
     def _members(self, key: str, text: str, at: int) -> Iterator[Finding]:
@@ -111,23 +114,21 @@ def _is_persons_name(quoted: re.Match[str], group: str | int) -> bool:
     return bool(_PERSONAL_SIBLING.search(before + after) and _A_NAME.fullmatch(quoted[group]))
 
 
-def _is_code(bare: re.Match[str], key: str, tail: re.Match[str], rule: KeyRule) -> bool:
+def _is_code(bare: re.Match[str], key: str, sign: str, rule: KeyRule) -> bool:
     """Without quotes, what follows a key is often a variable, a call or a description."""
-    value, text = bare[0], bare.string
-    word = value.partition(" ")[0]
-    if word.lower() in _SENTENCE_STARTS or text[bare.end() : bare.end() + 1] in ("(", "["):
+    word, following = bare[0].partition(" ")[0], bare.string[bare.end() : bare.end() + 1]
+    is_secret = rule.type == CREDENTIAL
+    if word.lower() in _SENTENCE_STARTS or following in ("(", "[") or (is_secret and len(bare[0]) < 3):
         return True
-    if re.sub(r"[\W_]", "", key).lower().endswith(word.replace("_", "").lower()):
+    repeats_key = re.sub(r"[\W_]", "", key).lower().endswith(word.replace("_", "").lower())
+    is_mixed = all(re.search(kind, word) for kind in (r"\d", "[a-z]", "[A-Z]"))
+    if (_CALL.match(word) and not is_mixed) or (repeats_key and not key.isupper()):
         return True
-    if _CODE.fullmatch(word) and not (re.search(r"\d", word) and not re.search(r"\(\)|\[\d\]|\.\w+\(", word)):
-        return rule.type == CREDENTIAL or not re.fullmatch(r"[a-z]+\.[a-z]+", word) or " =" in tail["sign"]
-    in_statement = tail["sign"].endswith(" =") or text[bare.end() : bare.end() + 1] in (",", ")")
-    if in_statement and not key.isupper() and re.fullmatch(r"[a-z_]{1,5}|[a-z]\d", word):
-        return True
-    if rule.type != CREDENTIAL:
-        return bool(in_statement and word.isidentifier() and not re.search(r"\d|\b[A-Z][a-z]+\b|[^ -~]", word))
-    return bool(
-        _IDENTIFIER.fullmatch(word)
-        and (in_statement or re.search("(?i)pass|key|secret|token|str", word))
-        and not key.isupper()
-    )
+    in_statement = (sign.endswith(" =") or following in (",", ")")) and not key.isupper()
+    if _PATH.fullmatch(word):  # self.password, but also maria.lopez
+        return is_secret or in_statement or word.startswith(("self.", "this."))
+    if not is_secret:
+        return in_statement and word.isidentifier() and not re.search(r"\d|^[A-Z][a-z]+$|[^ -~]", word)
+    names_a_secret = re.search("(?i)pass|key|secret|token|str", word) and not key.isupper()
+    is_variable = _IDENTIFIER.fullmatch(word) and (in_statement or names_a_secret)
+    return bool(is_variable or (in_statement and re.fullmatch(r"[a-z_]{1,5}", word)))

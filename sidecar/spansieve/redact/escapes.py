@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from spansieve.redact.findings import Finding
 from spansieve.redact.rewrite import Rewrite
 
-MAX_LAYERS = 12
+MAX_LAYERS = 32
 
 _HEX = "[0-9a-fA-F]"
 _UNICODE = rf"u[dD][89abAB]{_HEX}{{2}}\\u[dD][c-fC-F]{_HEX}{{2}}|u{_HEX}{{4}}"
@@ -64,18 +64,22 @@ class TooDeepError(Exception):
 class Readable:
     """`text` with every layer of encoding undone."""
 
-    __slots__ = ("_layers", "text")
+    __slots__ = ("_layers", "stages", "text")
 
     def __init__(self, text: str) -> None:
         self._layers: list[Rewrite] = []
+        # The text as it was before each layer was undone.
+        self.stages: list[str] = []
         while _ENCODED.search(text):
             if len(self._layers) == MAX_LAYERS:
                 raise TooDeepError
+            self.stages.append(text)
             self._layers.append(Rewrite.of_matches(text, _ENCODED, decode_piece))
             text = self._layers[-1].text
         self.text = text
 
-    def back(self, findings: list[Finding]) -> list[Finding]:
-        for layer in reversed(self._layers):
+    def back(self, findings: list[Finding], stage: int | None = None) -> list[Finding]:
+        """From `text`, or from one of the stages, to the original."""
+        for layer in reversed(self._layers[:stage]):
             findings = layer.back(findings)
         return findings

@@ -67,9 +67,11 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
             continue
         last = merged[-1]
         leader = max(leader, finding, key=_strength)
-        merged[-1] = Finding(last.start, max(last.end, finding.end), leader.type, last.quote or finding.quote)
+        union = last.start, max(last.end, finding.end)
+        quote = max(part.quote if part[:2] == union else "" for part in (last, finding))
+        merged[-1] = Finding(*union, leader.type, quote)
     return merged
 
 
 def _strength(finding: Finding) -> tuple[bool, int, int]:
-    return finding.type == CREDENTIAL, finding.end - finding.start, -_RANK.get(finding.type, -1)
+    return finding.type in (CREDENTIAL, MEDIA), finding.end - finding.start, -_RANK.get(finding.type, -1)

@@ -12,11 +12,11 @@ _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _HISTORY_KEYS = ("messages", "contents", "input")
 
-_MAY_NEST = re.compile(r'\\["\\]|\\u00(?:22|5[cC])|"\[[ \d]')
+_MAY_NEST = re.compile(r'\\["\\]|\\u00(?:22|5[cC])|"\[')
 _PLAIN = r'(?:[^"\\\n]++|\\(?!["\\]|u0022|u005[cC]).)*+'
 # Steps over everything up to the next string that may hold JSON. A string that was cut off has no end quote.
 _NEXT_NESTED = re.compile(
-    rf'(?:[^"\\]++|\\.?|(?<=\w)"|"(?!\[[ \d]){_PLAIN}(?:"|(?=\n)|\\?\Z))*+"((?:[^"\\\n]++|\\.)*+)"?',
+    rf'(?:[^"\\]++|\\.?|(?<=\w)"|"(?!\[){_PLAIN}(?:"|(?=\n)|\\?\Z))*+"((?:[^"\\\n]++|\\.)*+)"?',
     re.DOTALL,
 )
 _SCALAR_HEAD = re.compile(r"[\w.+-]*\Z")

@@ -13,13 +13,14 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[\
 _SCHEME = re.compile(r"(?i)\s*(?:(?:bearer|basic|token|digest|bot|apikey|negotiate)(?:\s+|\Z))?")
 
 # How far a value reaches when no quotes say so.
-_TOKEN = r"[^\s\"'`\u2e80-\uffff](?:(?![&;,][\w ]{1,30}=|</)[^\s\"`\u2e80-\uffff])*(?<![,;.)\]}'])"
-_LINE = r"[^\r\n\"'`]*[^\s\"'`,]"
+_TOKEN = r"[^\s\"'`\u2e80-\ud7ff](?:(?![&;,][\w ]{1,30}=|</)[^\s\"`\u2e80-\ud7ff]){0,4096}(?<![,;:.)\]}'])"
+_LINE = r"[^\r\n\"'`]{0,8192}[^\s\"'`,]"
 _NAME = (
-    r"[^\W\d_\u2e80-\uffff][^\s\"&,;:)<|\u2e80-\uffff]*(?: [A-ZÀ-Þ][\w'-]+\b(?! ?[:=])){0,3}(?<![.'])"
+    r"[^\W\d_\u2e80-\uffff][^\s\"&,;:)<|\u2e80-\uffff]{0,60}(?: [A-ZÀ-Þ][\w'-]+\b(?! ?[:=])){0,3}(?<![.'])"
     r"|[\u4e00-\u9fff]{1,4}\b"
 )
-_NUMBER = r"[A-Za-z]{0,4}[+(]?\d(?:[\dA-Z()./-]| (?=[\d(]))*(?<![.(/-])"
+_NUMBER = r"[A-Za-z]{0,4}[+(]?\d(?:[\dA-Z()./-]| (?=[\d(])){0,60}(?<![.(/-])"
+_HANDLE = r"[\w.+-]{0,80}\w(?![\w@])"
 _NOWHERE = r"(?!)"
 
 
@@ -117,7 +118,7 @@ RULES = (
         types.EMAIL_ADDRESS,
         "email email_address 邮箱",
         lambda value: re.fullmatch(r"[\w.+-]+@[\w.-]*|[a-z]+\.[a-z]{3,}\d*", value),
-        r"[\w.+-]+@[\w.-]*\w",
+        r"[\w.+-]{1,128}@[\w.-]{0,255}\w",
     ),
     KeyRule(
         types.DATE_OF_BIRTH,
@@ -158,15 +159,16 @@ RULES = (
         types.USERNAME,
         "user_name",
         lambda value: _has_letter(value) and is_handle(value),
-        r"[\w.+-]*\w(?![\w@])",
+        _HANDLE,
     ),
     KeyRule(
         types.USERNAME,
-        "user_id enduser_id screen_name login user_handle wechat wechat_id 用户名 微信号",
+        "user_id enduser_id screen_name user_handle wechat wechat_id 用户名 微信号",
         _is_account,
-        r"[\w.+-]*\w(?![\w@])",
+        _HANDLE,
     ),
-    KeyRule(types.USERNAME, "user handle", _is_user, r"[\w.+-]*\w(?![\w@])"),
+    KeyRule(types.USERNAME, "login", _is_account, rf"(?=[a-z]{{1,40}}[\d_]){_HANDLE}"),
+    KeyRule(types.USERNAME, "user handle", _is_user, _HANDLE),
 )
 PEOPLE_KEYS = _PEOPLE.split()
 

@@ -9,6 +9,9 @@ import hyperscan
 from spansieve.redact import addresses
 from spansieve.redact.findings import LOCATION, MEDIA, Finding
 
+# Nothing else is looked for inside media of this many characters.
+_LARGE_MEDIA = 4096
+
 Check = Callable[[re.Match[str]], object]
 
 
@@ -67,7 +70,7 @@ class Matcher:
         )
         findings: list[Finding] = []
         address_hits = []
-        reached: dict[int, int] = {}
+        latest: dict[object, Finding] = {}
         media_end = byte = position = 0
         for offset, index in sorted(hits):
             if len(data) == len(text):
@@ -77,17 +80,20 @@ class Matcher:
                     offset += 1
                 position += len(data[byte:offset].decode())
                 byte = offset
-            if position < media_end or position < reached.get(index, 0):
+            if position < media_end:
                 continue
             if index >= count:
                 address_hits.append(position)
                 continue
-            for finding in finders[index](text, position):
+            finder = finders[index]
+            # A detector does not look again inside what it has just found, which keeps the work linear.
+            if (last := latest.get(finder)) and last.start <= position < last.end:
+                continue
+            for finding in finder(text, position):
                 findings.append(finding)
-                if finding.start <= position:
-                    reached[index] = finding.end
-                    if finding.type == MEDIA and finding.end - position > 4096:
-                        media_end = finding.end
+                latest[finder] = finding
+                if finding.type == MEDIA and finding.end - position > _LARGE_MEDIA:
+                    media_end = finding.end
         if address_hits:
             findings += (Finding(*span, LOCATION) for span in addresses.find_addresses(text, address_hits))
         return findings

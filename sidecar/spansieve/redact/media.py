@@ -30,6 +30,7 @@ MEDIA_TYPES = (*_SIGNATURES.values(), "image/svg+xml", "text/plain", "text/csv",
 
 _DATA_URL = re.compile(r"data:([\w.+/-]{0,100})(?:;[\w=.-]{1,40}){0,3}?;base64,")
 _RUN = re.compile(r"(?:[\w+/-]{60,76}+\r?\n(?=[\w+/-]{4}))*+[\w+/-]++={0,2}", re.ASCII)
+_INSIDE_RUN = re.compile(r"(?<=[\w+/-])|(?<=[\w+/-]{60}\n)|(?<=[\w+/-]{60}\r\n)", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _BLOB_BEFORE = re.compile(r"""(?:blob|base64|mime_?[tT]ype|media_type)[^{}]{0,80}(?:content|data)["']: ?["']\Z""")
 _LEAST_BINARY = 200
@@ -63,7 +64,7 @@ def media_detectors(scan: Callable[[str], list[Finding]]) -> tuple[Detector, ...
             yield Finding(start, run.end(), MEDIA)
 
     def bare(text: str, start: int) -> Iterator[Finding]:
-        if re.match(r"[\w+/-]", text[start - 1 : start], re.ASCII) or not (run := _RUN.match(text, start)):
+        if _INSIDE_RUN.match(text, start) or not (run := _RUN.match(text, start)):
             return
         sample = run[0][:400]
         if sample.islower() or sample.isupper() or sample.isdigit():

@@ -20,9 +20,10 @@ from spansieve.redact.rewrite import Rewrite
 from spansieve.redact.tables import table_detector
 
 _MAX_ROUNDS = 6
-_MAX_DEPTH = 2 * MAX_LAYERS
 _FORM_VALUE = re.compile(r"=([^\s&=\"']{1,2000})")
 _NAME_HANDLE = re.compile(r"(?<![\w./-])([a-z]{2,20})[_.]([a-z]{2,20})[_.]?\d{2,4}(?![\w(/-]|\.\w)")
+# Decoded, a URL's password can hold the very characters that would end it.
+_ENCODED_PASSWORD = re.compile(r"://[^\s/:@\"\\]{0,200}+:((?=[^\s/@\"]{0,400}?%[0-9A-Fa-f]{2})[^\s/@\"\\]{1,400}+)@")
 _REST_OF_ENCODED = re.compile(r"(?:%[0-9A-Fa-f]{2}[^\s%&\"'\\]*)*")
 
 
@@ -88,7 +89,7 @@ class Scanner:
         return findings
 
     def _nested(self, text: str) -> list[Finding]:
-        if self._depth == _MAX_DEPTH:
+        if self._depth == MAX_LAYERS:
             raise TooDeepError
         self._depth += 1
         try:
@@ -122,7 +123,12 @@ class Scanner:
             rest = Rewrite.of_ranges(view.text, ((f.start, f.end, REDACTED) for f in findings))
             spans = self._names.find(rest.text) + ([] if rest.text.isascii() else chinese.find_names(rest.text))
             findings += rest.back(self._sift([Finding(*span, PERSON) for span in spans], rest.text))
-        return merge(_to_end_of_encoding(found, text) for found in readable.back(view.back(findings)))
+        findings = [_to_end_of_encoding(found, text) for found in readable.back(view.back(findings))]
+        for stage, encoded in enumerate(readable.stages):
+            if "%" in encoded and "@" in encoded:
+                passwords = [Finding(*url.span(1), CREDENTIAL) for url in _ENCODED_PASSWORD.finditer(encoded)]
+                findings += readable.back(self._sift(passwords, encoded), stage)
+        return merge(findings)
 
     def _sift(self, findings: list[Finding], text: str) -> list[Finding]:
         return merge(

@@ -6,13 +6,15 @@ from itertools import pairwise
 from spansieve.redact.findings import APART
 
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+# Where a length limit may have cut a value off: at the end of the text, or of a string that was copied from it.
+AT_CUT = r'(?=[ -]?(?:\.\.\.|…)?(?:"|\Z))'
 
 _NON_DIGITS = re.compile(r"\D")
 _WORD_HEAD = re.compile(r"[A-Za-z0-9]*\Z")
 _WORD_TAIL = re.compile(r"[A-Za-z0-9]{0,40}")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _PLACEHOLDER = re.compile(
-    r"""(?ix) [*x•.\s-]{3,} | [^\w\0]{0,5} | <[\w .-]+> | \$\{.*\} | \$\(.*\) | \{+[\w .\[\]'!:]*\}+
+    r"""(?ix) [*x•.\s-]{3,} | [^\w\0]{0,5} | <[\w .-]+> | \$\{.*\} | \$\{[\w.:-]+ | \$\(.*\) | \{+[\w .\[\]'!:]*\}+
     | (?-i:\$[A-Z_][A-Z_]*) | %\(?\w*\)?s | %\w+% | \[?(?:redacted|filtered|masked|hidden)\]?
     | your[_ -][a-z_ -]+ | null | none | nil | undefined | true | false | n/a | unknown
     | str(?:ing)? | int(?:eger)? | bool(?:ean)? | bytes | number | object | any | required | optional"""

@@ -8,7 +8,7 @@ import phonenumbers
 
 from spansieve.redact.findings import EMAIL_ADDRESS, IP_ADDRESS, PHONE_NUMBER, USERNAME, Finding
 from spansieve.redact.matcher import Detector, cued, pattern
-from spansieve.redact.shapes import digits, is_handle, stands_alone
+from spansieve.redact.shapes import AT_CUT, digits, is_handle, stands_alone
 
 _LETTER = "A-Za-z0-9\u00c0-\u024f\u0370-\u04ff"
 # Both are matched against the text before the "@", reversed.
@@ -17,7 +17,7 @@ _LOCAL_PART = re.compile(
 )
 _IN_URL = re.compile(r"[^\s/\",]*//:")
 _DOMAIN = re.compile(
-    rf"@(?:(?:[{_LETTER}-]{{1,63}}\.){{1,8}}(?P<tld>[A-Za-z]{{2,24}})(?![A-Za-z])|[A-Za-z][\w.-]{{0,63}}\Z)"
+    rf"@(?:(?:[{_LETTER}-]{{1,63}}\.){{1,8}}(?P<tld>[A-Za-z]{{2,24}})(?![A-Za-z])|[A-Za-z][\w.-]{{0,63}}{AT_CUT})"
 )
 _NOT_A_TLD = frozenset(["png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service", "socket"])
 _SPELLED_AT = r" ?[\[(]at[\])] ?"
@@ -42,7 +42,7 @@ _NOT_AN_IP_BEFORE = re.compile(r"(?i)(?:\bv|version\W{0,4}|[=~<>]=|section |ç‰ˆæ
 _PRIVATE = tuple(map(ipaddress.ip_network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")))
 
 _CODE_WORDS = frozenset(
-    "param params return returns throws type typedef link see since deprecated author version example override "
+    "final param params return returns throws type typedef link see since deprecated author version example override "
     "test property staticmethod classmethod dataclass media import keyframes charset apply todo code value "
     "brief file private public interface class end echo here everyone channel all latest mention mentions "
     "inheritdoc default internal note template license overload contextmanager".split()
@@ -56,8 +56,8 @@ def _emails(text: str, start: int) -> Iterator[Finding]:
         return
     if (url := _IN_URL.match(before)) and ":" in url[0][:-3]:  # a password and a host
         return
-    # With no dot, it is an address only as the remains of one, at the end of a longer text.
-    if domain["tld"] or ("." in local[0] and len(local[0]) < start) or start > 60:
+    # With no dot in the domain, it is an address only as what a cut left of one.
+    if domain["tld"] or "." in local[0] or "mail" in before[: len(local[0]) + 30][::-1].lower():
         yield Finding(start - len(local[0]), domain.end(), EMAIL_ADDRESS)
 
 
@@ -125,7 +125,11 @@ def _is_mention(match: re.Match[str]) -> bool:
     """Not a decorator, a documentation tag or a variable."""
     line = match.string[max(0, match.start() - 40) : match.start()].rpartition("\n")[2].rstrip()
     after = match.string[match.end() : match.end() + 2]
-    if match["v"].lower() in _CODE_WORDS or not is_handle(match["v"]) or re.search(r"[=*{`<>+]\Z", line):
+    if (
+        match["v"].lower() in _CODE_WORDS
+        or not is_handle(match["v"])
+        or re.search(r"(?:[=*{`<>+]|\w \||\.\.\.)\Z", line)
+    ):
         return False
     if line:
         return True
@@ -175,7 +179,7 @@ DETECTORS: tuple[Detector, ...] = (
         rf"(?<!\w)\(\d{{2,5}}\) ?(?:\d{{3,5}}[ -]\d{{3,4}}|\d{{6,8}}){_ENDS}",
         lambda match: not re.match(r"\((?:19|20)\d\d\)", match[0]),
     ),
-    cued(PHONE_NUMBER, _PHONE_CUES, rf"{_LOOSE_PHONE}|\+?\d[\d ()-]{{3,}}\Z", _is_loose_phone),
+    cued(PHONE_NUMBER, _PHONE_CUES, rf"{_LOOSE_PHONE}|\+?\d[\d ()-]{{3,15}}{AT_CUT}", _is_loose_phone),
     pattern(
         PHONE_NUMBER,
         r"(?i)[0-9(][0-9 ().-]{6,20}\(?(?:office|fax|mobile|cell|home|work)\b",

@@ -5,7 +5,7 @@ import re
 
 from spansieve.redact.findings import CREDENTIAL
 from spansieve.redact.matcher import Detector, cued, pattern
-from spansieve.redact.shapes import is_placeholder, looks_random, looks_secret
+from spansieve.redact.shapes import AT_CUT, is_placeholder, looks_random, looks_secret
 
 _B62 = "[A-Za-z0-9]"
 _URL64 = "[A-Za-z0-9_-]"
@@ -25,7 +25,7 @@ _PREFIXED = (
     (r"(?:xai|pplx|nvapi|csk|tvly(?:-dev|-prod)?|bce-v3/ALTAK)-", r"(?=[\w-]*[A-Z0-9])[\w/-]{24,}"),
     (r"(?:ABSK|bedrock-api-key-)", f"{_B64}{{32,}}"),
     # Clouds
-    (r"(?:AKIA|ASIA|ABIA|ACCA)", r"[A-Z0-9]{16}(?![A-Z0-9])|[A-Z0-9]{6,}\Z"),
+    (r"(?:AKIA|ASIA|ABIA|ACCA)", r"[A-Z0-9]{16}(?![A-Z0-9])|[A-Z0-9]{6,15}" + AT_CUT),
     (r"(?:LTAI|AKID|AKLT)", f"{_B62}{{12,}}"),
     (r"do[opr]_v1_", "[a-f0-9]{16,}"),
     (r"dapi", r"[a-f0-9]{32}(?:-\d)?"),
@@ -56,7 +56,7 @@ _PREFIXED = (
 )
 # Prefixes that are also the end of ordinary words ("task-", "disk-") must start a word.
 _AT_WORD_START = (
-    (r"sk[-_]", rf"(?:(?=(?:\w*-){{0,3}}\w*{_B62}{{16}}){_URL64}{{20,}}|(?=[a-z]*[A-Z0-9]){_B62}{{8,}}\Z)"),
+    (r"sk[-_]", rf"(?:(?=(?:\w*-){{0,3}}\w*{_B62}{{16}}){_URL64}{{20,}}|(?=[a-z]*[A-Z0-9]){_B62}{{8,}}{AT_CUT})"),
     (r"SK[a-f0-9]{8}", r"[a-f0-9]{24}\b"),
     (r"key-[a-f0-9]{8}", r"[a-f0-9]{24}\b"),
     (r"1//0", f"{_URL64}{{30,}}"),

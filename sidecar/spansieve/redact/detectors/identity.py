@@ -7,7 +7,7 @@ from presidio_analyzer import predefined_recognizers as presidio
 
 from spansieve.redact.findings import CN_RESIDENT_ID, DATE_OF_BIRTH, NATIONAL_ID, US_SSN
 from spansieve.redact.matcher import Detector, cued, pattern
-from spansieve.redact.shapes import digits, stands_alone
+from spansieve.redact.shapes import AT_CUT, digits, stands_alone
 
 _is_no_ssn = presidio.UsSsnRecognizer().invalidate_result
 
@@ -64,7 +64,7 @@ def _self_evident(form: str, recognizer: PatternRecognizer | None) -> Detector:
 
 DETECTORS: tuple[Detector, ...] = (
     pattern(CN_RESIDENT_ID, _RESIDENT_ID, rf"(?<!\d){_RESIDENT_ID}(?!\d)", _is_resident_id),
-    cued(CN_RESIDENT_ID, r"身份证", r"\d(?:[ -]?\d){13,16}[ -]?[\dXx]|\d{6,}\Z"),
+    cued(CN_RESIDENT_ID, r"身份证", r"\d(?:[ -]?\d){13,16}[ -]?[\dXx]|\d{6,17}" + AT_CUT),
     pattern(
         US_SSN,
         r"[0-9]{3}-[0-9]{2}-[0-9]{4}",
@@ -72,7 +72,7 @@ DETECTORS: tuple[Detector, ...] = (
         # Presidio passes over the well-known sample numbers, which people still type as their own.
         lambda match: not _is_no_ssn(match[0]) or digits(match[0]) in ("123456789", "078051120", "987654321"),
     ),
-    cued(US_SSN, r"\b(?:ssn|social security)\b", r"\d{3}[ .-]?\d\d[ .-]?\d{4}(?!\d)|\d{3}[\d -]*\Z"),
+    cued(US_SSN, r"\b(?:ssn|social security)\b", r"\d{3}[ .-]?\d\d[ .-]?\d{4}(?!\d)|\d{3}[\d -]{0,7}" + AT_CUT),
     *(_self_evident(form, recognizer) for form, recognizer in _SELF_EVIDENT),
     cued(NATIONAL_ID, _DOCUMENT_CUES, _DOCUMENT, lambda match: len(digits(match["v"])) >= 5),
     cued(

@@ -7,7 +7,7 @@ from presidio_analyzer.predefined_recognizers import CreditCardRecognizer, IbanR
 
 from spansieve.redact.findings import BANK_ACCOUNT, CREDIT_CARD, IBAN_CODE, Finding
 from spansieve.redact.matcher import Detector, cued, pattern
-from spansieve.redact.shapes import digits, stands_alone
+from spansieve.redact.shapes import AT_CUT, digits, stands_alone
 
 _passes_luhn = CreditCardRecognizer().validate_result
 _is_iban = IbanRecognizer().validate_result
@@ -15,7 +15,7 @@ _is_iban = IbanRecognizer().validate_result
 # Issuer prefixes with their lengths. Unix times start with 1 and dates with 19 or 20, so none is here.
 _ISSUED = re.compile(
     r"4(?:\d{12}|\d{15}|\d{18})|5\d{15}|(?:5018|5020|5038|5893|6304|6759|676[1-3])\d{8,15}"
-    r"|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12}|3[0568]\d{14}|2131\d{11}|6\d{15,18}|(?:81|9\d)(?:\d{14}|\d{17})"
+    r"|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12}|3[0568]\d{14}|2131\d{11}|6\d{15,18}|(?:81|95)(?:\d{14}|\d{17})"
 )
 _GROUPED = r"\d{4}(?P<s>[ .-]{1,3})(?:\d{6}(?P=s)\d{4,5}|\d{4}(?P=s)\d{4}(?P=s)\d{1,4}(?:(?P=s)\d{3}(?![\d/]))?)(?!\d)"
 _CARD_CUES = r"\b(?:card|visa|mastercard|amex|maestro|unionpay|cc|pan)\b|银行卡|信用卡|借记卡|储蓄卡|銀行卡|卡号|卡號"
@@ -62,13 +62,13 @@ DETECTORS: tuple[Detector, ...] = (
     # What is left of a card where a length limit cut the text.
     pattern(
         CREDIT_CARD,
-        r"[3-6][0-9]{3}[ -][0-9]{4}[ -][0-9 -]{0,9}(?:\.\.\.|…)?$",
-        r"(?<![\w-])\d{4}(?:[ -]\d{1,4})+",
+        r"[3-6][0-9]{3}[ -][0-9]{4}[ -][0-9 -]{0,9}(?:\.\.\.|…)?(?:\"|$)",
+        rf"(?<![\w-])(?<!\d )\d{{4}}(?:[ -]\d{{1,4}}){{1,3}}{AT_CUT}",
     ),
     cued(
         CREDIT_CARD,
         _CARD_CUES,
-        rf"\d{{12,19}}(?!\d)|{_GROUPED}|\d{{4}}[\d -]{{0,14}}\d(?=[ -]?(?:\.\.\.|…)?\Z)",
+        rf"\d{{12,19}}(?!\d)|{_GROUPED}|\d{{4}}[\d -]{{0,14}}\d{AT_CUT}",
     ),
     Detector(r"(?i)\b[a-z]{2}[0-9]{2}[ -]?[a-z0-9]{4}[ -]?[a-z0-9]{4}[ -]?[a-z0-9]{3}", _ibans),
     cued(IBAN_CODE, r"\biban\b", r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){1,7}(?: ?\d{1,3})?"),
