@@ -22,6 +22,8 @@ class Classifier:
 
     def score(self, parts: list[str], indexes: Collection[int]) -> Iterable[tuple[int, float]]:
         """Pair each of the words at `indexes` with the log-odds that it is part of a person's name."""
+        if not indexes:
+            return ()
         vector = self._vectors.__getitem__
         windows = b"".join([b"".join(map(vector, parts[i - REACH : i + REACH + 1])) for i in indexes])
         # A stack of single rows: BLAS would start threads for one large product.

@@ -7,7 +7,7 @@ from itertools import compress, count
 from pathlib import Path
 
 from spansieve.redact.names.classifier import Classifier
-from spansieve.redact.names.gate import Gate, is_glued, is_introduced
+from spansieve.redact.names.gate import Gate, is_glued, is_greeted, is_introduced
 from spansieve.redact.names.lexicon import COMMON_WORD, Lexicon, fold
 from spansieve.redact.names.passage import locate, may_be_name, neighbours
 from spansieve.redact.names.ranges import Range, whole_names
@@ -21,14 +21,17 @@ _BESIDE_NAME = -2.0
 _UNUSUAL_BESIDE_NAME = -3.5
 _REPEATED = -2.5
 _SURE = 1.5
-_INTRODUCED_BONUS = 3.0
+_CUE_BONUS = 3.0
+# Package and service names are unknown lower-case words far more often than people are.
+_LOWER_CASE_PENALTY = 1.5
 # By `Entry.given`: a product such as Ruby, which is a common given name too, needs less to overrule it.
 _PRODUCT_PENALTY = (7.5, 7.5, 5.5, 4.0)
-# The transformer is asked about scores this close to `_NAME`.
-_DOUBT = 1.0
+# Before a word that scores between this and `_NAME` is let through, the transformer is asked.
+_NEARLY_NAME = -1.4
 # One question costs as much as the rest of the cascade spends on 30 KB, so a block gets only a few.
 _CHARACTERS_PER_QUESTION = 32_768
-_THOROUGH_PROBABILITY = 0.3
+# The least probability at which the transformer's word is taken.
+_PROBABILITY = 0.3
 _THOROUGH_BLOCK = 2048
 
 
@@ -65,32 +68,28 @@ class NameFinder:
         scores = {
             index: score + self._bias(parts, index)
             for index, score in self._classifier.score(parts, candidates)
-            if score + _INTRODUCED_BONUS > _NAME - _DOUBT and may_be_name(parts[index])
+            if score + _CUE_BONUS > _NEARLY_NAME and may_be_name(parts[index])
         }
-        if not scores:
-            return scores
-        names = {index: score for index, score in scores.items() if score > _NAME + _DOUBT}
-        self._extend(parts, names, list(names))
-        unsure = [index for index, score in scores.items() if index not in names and score > _NAME - _DOUBT]
-        unsure.sort(key=lambda index: abs(scores[index] - _NAME))
-        if askable := [index for index in unsure if _suits_model(parts, index)]:
-            for index in askable[: 1 + sum(map(len, parts)) // _CHARACTERS_PER_QUESTION]:
-                scores[index] += self._second_opinion(parts, index)
-        settled = {index: scores[index] for index in unsure if scores[index] > _NAME}
-        names |= settled
-        self._extend(parts, names, list(settled))
+        names: dict[int, float] = {}
+        self._accept(parts, names, {index: score for index, score in scores.items() if score > _NAME})
+        if near := [
+            i for i, score in scores.items() if score > _NEARLY_NAME and i not in names and _in_prose(parts, i)
+        ]:
+            near.sort(key=scores.__getitem__, reverse=True)
+            asked = near[: 1 + sum(map(len, parts)) // _CHARACTERS_PER_QUESTION]
+            self._accept(parts, names, {index: scores[index] for index in asked if self._ask(parts, index)})
         return names
 
-    def _extend(self, parts: list[str], names: dict[int, float], newest: list[int]) -> None:
-        """Add the neighbours that belong to the same names, on less evidence than a lone word needs."""
-        while beside := {other for index in newest for other in neighbours(parts, index) if other not in names}:
-            accepted = {
+    def _accept(self, parts: list[str], names: dict[int, float], words: dict[int, float]) -> None:
+        """Add `words` to `names`, then their neighbours, which need less evidence than a lone word."""
+        while words:
+            names |= words
+            beside = {other for index in words for other in neighbours(parts, index, names)}
+            words = {
                 index: score
                 for index, score in self._classifier.score(parts, beside)
-                if score > (_UNUSUAL_BESIDE_NAME if self._is_unusual(parts[index]) else _BESIDE_NAME)
+                if score > _BESIDE_NAME or (score > _UNUSUAL_BESIDE_NAME and self._is_unusual(parts[index]))
             }
-            names |= accepted
-            newest = list(accepted)
 
     def _is_unusual(self, word: str) -> bool:
         """Tell whether a word is capitalised, and is either a surname or no common word."""
@@ -98,23 +97,24 @@ class NameFinder:
         return word.istitle() and (not entry.dictionary & COMMON_WORD or entry.surname > 1)
 
     def _bias(self, parts: list[str], index: int) -> float:
-        """Return what rules add to a word's log-odds: more after a cue, less if it names a product."""
+        """Return what rules add to a word's log-odds: more after a cue, less if it may be a product."""
         word = parts[index]
         if is_introduced(parts, index):
-            return _INTRODUCED_BONUS if word.istitle() else 0.0
-        if (lower := word.lower()) not in PRODUCTS:
-            return 0.0
-        if lower in ASSISTANTS or not word.istitle():
-            return -math.inf
-        return -_PRODUCT_PENALTY[self._lexicon.entry(lower).given]
+            return _CUE_BONUS if word.istitle() else 0.0
+        folded = fold(word)
+        given = self._lexicon.entry(folded).given
+        if folded in PRODUCTS:
+            return -_PRODUCT_PENALTY[given] if word.istitle() and folded not in ASSISTANTS else -math.inf
+        if given:
+            return _CUE_BONUS if word.istitle() and is_greeted(parts, index) else 0.0
+        return -_LOWER_CASE_PENALTY if word.islower() else 0.0
 
-    def _second_opinion(self, parts: list[str], index: int) -> float:
-        """Return what the transformer, shown a few words on each side, adds to a word's log-odds."""
+    def _ask(self, parts: list[str], index: int) -> bool:
+        """Tell whether the transformer, shown a few words on each side, takes a word for a name."""
         before = "".join(parts[index - 8 : index])[-60:]
         after = "".join(parts[index + 1 : index + 9])[:60]
         words = self._transformer.read(before + parts[index] + after)
-        person = max((word.person for word in words if word.start <= len(before) < word.end), default=0.0)
-        return _DOUBT * (2 * person - 1)
+        return any(start <= len(before) < end and person > _PROBABILITY for start, end, person in words)
 
     def _with_repeats(
         self, text: str, last_parts: list[str], found: dict[int, list[int]], sure: set[str]
@@ -139,13 +139,13 @@ class NameFinder:
         """Yield, in order, the words that the transformer takes for names."""
         for offset, block in blocks(text, _THOROUGH_BLOCK):
             words = self._transformer.read(block)
-            marked = {i for start, end, person in words if person > _THOROUGH_PROBABILITY for i in range(start, end)}
+            marked = {i for start, end, person in words if person > _PROBABILITY for i in range(start, end)}
             for match in WORD.finditer(block):
                 word = match[0]
                 if match.start() in marked and len(word) > 1 and may_be_name(word) and word.lower() not in PRODUCTS:
                     yield offset + match.start(), offset + match.end()
 
 
-def _suits_model(parts: list[str], index: int) -> bool:
+def _in_prose(parts: list[str], index: int) -> bool:
     """Tell whether a word is a capitalised one in a sentence, which is what name models are trained on."""
     return parts[index].istitle() and parts[index - 5 : index + 6 : 2].count(" ") >= 4

@@ -4,7 +4,7 @@ import re
 from itertools import compress, count
 
 from spansieve.redact.names.lexicon import UNKNOWN, Lexicon, fold
-from spansieve.redact.names.vocabulary import CUE_FILLERS, CUES, TITLES
+from spansieve.redact.names.vocabulary import CUE_FILLERS, CUES, GREETINGS, NAME_OWNERS, SHORT_TITLES, TITLES
 from spansieve.redact.names.words import Memo, Shape, shape_of
 
 _PLAIN, _SUSPECT, _CUE = range(3)
@@ -61,9 +61,19 @@ def is_glued(parts: list[str], index: int) -> bool:
     return parts[index - 1] in (".", "@") or (parts[index + 1] in (".", "@") and parts[index + 2] != "")
 
 
+def is_greeted(parts: list[str], index: int) -> bool:
+    """Tell whether a word is all that a greeting or thanks is addressed to."""
+    cue = index - (4 if parts[index - 2] in CUE_FILLERS else 2)
+    return parts[cue].lower() in GREETINGS and parts[index - 1] in (" ", ", ") and parts[index + 1] != " "
+
+
 def is_introduced(parts: list[str], index: int) -> bool:
-    """Tell whether a word follows a title or "name is"."""
-    before = parts[index - 2].lower()
-    if before in TITLES:
-        return parts[index - 1] in (" ", ". ", ".", " . ")
-    return before in CUE_FILLERS and parts[index - 4].lower().endswith("name")
+    """Tell whether a word follows a title, or a phrase such as "my name is"."""
+    before = parts[index - 2]
+    if before.lower() not in TITLES:
+        owner, noun = parts[index - 6].lower(), parts[index - 4].lower()
+        return before.lower() in CUE_FILLERS and (noun == "surname" or (noun == "name" and owner in NAME_OWNERS))
+    # "MS Word", "5 ms. Retrying" and "12 Elm Dr. Suite 5" have no title in them.
+    if shape_of(before) != shape_of(parts[index]) or (parts[index - 6].isdigit() and parts[index - 4].istitle()):
+        return False
+    return parts[index - 1] == " " or (parts[index - 1] in (". ", ".", " . ") and before.lower() in SHORT_TITLES)

@@ -1,6 +1,6 @@
 """Move about in a block of text that has been split into parts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import accumulate
 
 from spansieve.redact.names.ranges import LINK, Range
@@ -8,10 +8,12 @@ from spansieve.redact.names.vocabulary import PARTICLES, TITLES
 from spansieve.redact.names.words import Shape, shape_of
 
 
-def neighbours(parts: list[str], index: int) -> Iterator[int]:
+def neighbours(parts: list[str], index: int, taken: Container[int]) -> Iterator[int]:
     """Yield the words on either side that could belong to the same name, past initials and particles."""
     for step in (-2, 2):
         for other in range(index + step, index + 5 * step, step):
+            if other in taken:
+                break
             word = parts[other]
             between = "".join(parts[min(index, other) + 1 : max(index, other)])
             # Wrapped text breaks a line inside a name. A name that has a line to itself is complete.
