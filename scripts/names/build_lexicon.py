@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from spansieve.redact.names.lexicon import (
     COMMON_WORD,
     DATA,
+    PERSON_LIKE,
     PLACE,
     PROPER_NOUN,
     SPELLING_SCALE,
@@ -79,7 +80,9 @@ def _suspicion(word: str, entry: Entry, technical_uses: int) -> int:
     common = entry.dictionary & COMMON_WORD
     listed = entry.given or entry.surname
     # Verbs of speech and words for relatives have vectors like those of names.
-    personal = (entry.like_person >= 8 or entry.like_given >= 9) and (listed or not common or entry.capitalised >= 8)
+    personal = (entry.like_person >= PERSON_LIKE or entry.like_given >= 9) and (
+        listed or not common or entry.capitalised >= 8
+    )
     if len(word) < 2:
         return 0
     if common and not (personal or (entry.given >= 2) or (listed and entry.capitalised >= 8)):

@@ -10,7 +10,7 @@ import sources
 from label import LABELS
 from synthetic import CLOSE, OPEN, OPEN_UNSURE, Synthesizer
 
-from spansieve.redact.names.lexicon import COMMON_WORD, Lexicon, fold
+from spansieve.redact.names.lexicon import COMMON_WORD, PERSON_LIKE, Lexicon, fold
 from spansieve.redact.names.vocabulary import PRODUCTS, TITLES
 from spansieve.redact.names.words import WORD
 
@@ -138,7 +138,7 @@ def _mark(sentence: dict[str, Any], lexicon: Lexicon) -> str:
 
 def _looks_given(word: str, lexicon: Lexicon) -> bool:
     entry = lexicon.entry(fold(word))
-    return entry.given > 0 and entry.capitalised >= 9 and entry.like_person >= 8
+    return entry.given > 0 and entry.capitalised >= 9 and entry.like_person >= PERSON_LIKE
 
 
 def _without_people(paragraph: str, lexicon: Lexicon) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spansieve.redact.names.classifier import Classifier
 from spansieve.redact.names.gate import Gate, is_glued, is_greeted, is_introduced
-from spansieve.redact.names.lexicon import COMMON_WORD, Lexicon, fold
+from spansieve.redact.names.lexicon import COMMON_WORD, PERSON_LIKE, Lexicon, fold
 from spansieve.redact.names.passage import locate, may_be_name, neighbours
 from spansieve.redact.names.ranges import Range, whole_names
 from spansieve.redact.names.transformer import Transformer
@@ -22,8 +22,9 @@ _UNUSUAL_BESIDE_NAME = -3.5
 _REPEATED = -2.5
 _SURE = 1.5
 _CUE_BONUS = 3.0
-# Package and service names are unknown lower-case words far more often than people are.
-_LOWER_CASE_PENALTY = 1.5
+# For a word that is no given name: in lower case it is most often a package or a service, and with a word
+# vector unlike a person's, an organisation that says and does things.
+_UNLIKELY_PENALTY = 1.5
 # By `Entry.given`: a product such as Ruby, which is a common given name too, needs less to overrule it.
 _PRODUCT_PENALTY = (7.5, 7.5, 5.5, 4.0)
 # Before a word that scores between this and `_NAME` is let through, the transformer is asked.
@@ -102,12 +103,12 @@ class NameFinder:
         if is_introduced(parts, index):
             return _CUE_BONUS if word.istitle() else 0.0
         folded = fold(word)
-        given = self._lexicon.entry(folded).given
+        entry = self._lexicon.entry(folded)
         if folded in PRODUCTS:
-            return -_PRODUCT_PENALTY[given] if word.istitle() and folded not in ASSISTANTS else -math.inf
-        if given:
+            return -_PRODUCT_PENALTY[entry.given] if word.istitle() and folded not in ASSISTANTS else -math.inf
+        if entry.given:
             return _CUE_BONUS if word.istitle() and is_greeted(parts, index) else 0.0
-        return -_LOWER_CASE_PENALTY if word.islower() else 0.0
+        return -_UNLIKELY_PENALTY if word.islower() or 0 < entry.like_person < PERSON_LIKE else 0.0
 
     def _ask(self, parts: list[str], index: int) -> bool:
         """Tell whether the transformer, shown a few words on each side, takes a word for a name."""

@@ -37,6 +37,8 @@ class Entry(NamedTuple):
 
 UNKNOWN = Entry()
 COMMON_WORD, PROPER_NOUN, PLACE = 1, 2, 4
+# The least `Entry.like_person` that is typical of a name.
+PERSON_LIKE = 8
 
 
 def fold(word: str) -> str:
