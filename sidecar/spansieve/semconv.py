@@ -41,6 +41,7 @@ EVALUATION_EXPLANATION = "gen_ai.evaluation.explanation"
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 
 ERROR_TYPE = "error.type"
+OTHER_ERROR = "_OTHER"
 SERVICE_NAME = "service.name"
 
 VERSION = "spansieve.version"
@@ -58,4 +59,8 @@ INVOKE_AGENT = "invoke_agent"
 INVOKE_WORKFLOW = "invoke_workflow"
 RETRIEVAL = "retrieval"
 GENERATIONS = frozenset({CHAT, "text_completion", "generate_content"})
+# Structure that is neither a model call, a tool nor an agent.
+CHAIN = "chain"
+# The operations that have messages.
+CONVERSING = GENERATIONS | {INVOKE_AGENT, ""}
 MODEL_CALLS = GENERATIONS | {EMBEDDINGS}

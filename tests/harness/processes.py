@@ -28,6 +28,7 @@ from spansieve.server.control import ControlClient
 ROOT = Path(__file__).parents[2]
 SPANSIEVE = str(Path(sys.executable).with_name("spansieve"))
 COLLECTOR = ROOT / "build" / "otelcol-spansieve"
+STOCK_COLLECTOR = ROOT / "build" / "stock" / "otelcol-stock"
 UNLIMITED = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
 KEEP_ALL = {"policies": [{"name": "all", "type": "always_sample"}]}
 KEEP_NONE = {"policies": [{"name": "none", "type": "probabilistic", "probabilistic": {"sampling_percentage": 0}}]}
@@ -169,15 +170,15 @@ def _command_line(pid):
 class Collector(Process):
     """Runs one of the shipped configs, or the given ones."""
 
-    def __init__(self, folder, *configs, **env):
+    def __init__(self, folder, *configs, binary=COLLECTOR, **env):
         super().__init__(folder, f"collector-{os.urandom(3).hex()}")
-        if not COLLECTOR.exists():
-            pytest.fail("run 'make collector' first")
+        if not binary.exists():
+            pytest.fail(f"{binary.name} is missing: 'make test' builds it")
         self.grpc, self.http = free_address(), free_address()
         sources = [
             f"yaml:{json.dumps(c)}" if isinstance(c, dict) else str(ROOT / "collector-config" / c) for c in configs
         ]
-        command = [COLLECTOR, *(f"--config={source}" for source in sources)]
+        command = [binary, *(f"--config={source}" for source in sources)]
         self._spawn(
             [*command, "--set=service.telemetry.metrics.level=none"],
             {"OTLP_GRPC_ENDPOINT": self.grpc, "OTLP_HTTP_ENDPOINT": self.http} | env,

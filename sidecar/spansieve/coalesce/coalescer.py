@@ -1,6 +1,7 @@
 """Applies the dialects' tables to one record, in place."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,13 +14,14 @@ from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias
 from spansieve.coalesce.dialects import DIALECTS
 from spansieve.coalesce.fields import FIELDS, RESHAPED, count
 from spansieve.coalesce.loose import MalformedError, dumps, structure
-from spansieve.coalesce.messages import is_same
+from spansieve.coalesce.messages import is_bare_list, is_same
 from spansieve.coalesce.source import Source
 from spansieve.otlp.attributes import Attributes
 
 _TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total")
 # What reading a value of an unforeseen shape can raise.
-_UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, IndexError, RecursionError)
+_UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, IndexError, RecursionError, SyntaxError, MemoryError)
+_NAME_PREFIXES = tuple(prefix for dialect in DIALECTS for prefix in dialect.name_prefixes)
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class _Plan:
     """The part of the tables that can apply to records with one set of keys."""
 
     dialects: tuple[Dialect, ...]
-    fields: tuple[tuple[str, tuple[Alias, ...]], ...]
+    # Each current key with its aliases and its corrections.
+    fields: tuple[tuple[str, tuple[Alias, ...], tuple[Alias, ...]], ...]
 
 
 class Coalescer:
@@ -49,22 +52,30 @@ class Coalescer:
     def coalesce(self, source: Source) -> bool:
         """Returns whether the record is GenAI telemetry at all."""
         has_events = isinstance(source.record, Span) and len(source.record.events) > 0
-        plan = self._plan(tuple(source.attributes.values), source.scope, has_events)
+        name = source.name if source.name.startswith(_NAME_PREFIXES) else ""
+        plan = self._plan(tuple(source.attributes.values), source.scope, name, has_events)
         if plan is None:
             return False
         spent: set[str] = set()
-        for key, aliases in plan.fields:
+        for key, aliases, corrections in plan.fields:
             self._resolve(source, key, aliases, spent)
-        self._include_cache(source, plan)
+            for correction in corrections:
+                if (value := self._read(source, key, correction)[1]) not in (None, source.attributes.get(key)):
+                    overwrite(source.attributes, key, value)
+        if not source.operation and _is_model_call(source):
+            overwrite(source.attributes, sc.OPERATION, sc.CHAT)
+        with suppress(*_UNREADABLE):
+            self._include_cache(source, plan)
         if spent:
             prefixes = tuple(key[:-1] for key in spent if key.endswith(".*"))
             flattened = (key for key in source.attributes.values if key.startswith(prefixes))
             source.attributes.remove(spent | {key for key in flattened if _is_indexed(key, prefixes)})
         return True
 
-    def _make_plan(self, keys: tuple[str, ...], scope: str, has_events: bool) -> _Plan | None:
+    def _make_plan(self, keys: tuple[str, ...], scope: str, name: str, has_events: bool) -> _Plan | None:
         def is_marked(dialect: Dialect) -> bool:
-            return scope.startswith(dialect.scope_prefixes) or any(k.startswith(dialect.key_prefixes) for k in keys)
+            by_name = scope.startswith(dialect.scope_prefixes) or name.startswith(dialect.name_prefixes)
+            return by_name or any(k.startswith(dialect.key_prefixes) for k in keys)
 
         def is_possible(key: str | None) -> bool:
             if key is None or key == EVENTS:
@@ -75,13 +86,16 @@ class Coalescer:
             key.startswith("gen_ai.") or key in self._own_marks for key in keys
         ):
             return None
-        dialects = tuple(d for d in self._dialects if is_marked(d) or not (d.key_prefixes or d.scope_prefixes))
+        dialects = tuple(
+            d for d in self._dialects if is_marked(d) or not (d.key_prefixes or d.scope_prefixes or d.name_prefixes)
+        )
         fields = []
         for key in FIELDS:
             aliases = (alias(spec) for dialect in dialects for spec in dialect.aliases.get(key, ()))
             possible = tuple(item for item in aliases if is_possible(item.key))
+            corrections = tuple(d.corrections[key] for d in dialects if key in d.corrections)
             if possible or key in keys:
-                fields.append((key, possible))
+                fields.append((key, possible, tuple(item for item in corrections if is_possible(item.key))))
         return _Plan(dialects, tuple(fields))
 
     def _resolve(self, source: Source, key: str, aliases: tuple[Alias, ...], spent: set[str]) -> None:
@@ -99,17 +113,23 @@ class Coalescer:
                 continue
             if item.operations and source.operation not in item.operations:
                 continue
-            try:
-                value = self._parse(key, item.read(source))
-            except _UNREADABLE:
-                self.malformed[key] += 1
-                continue
+            found, value = self._read(source, key, item)
             if value is None:
                 continue
             if result is None:
                 overwrite(attributes, key, result := value)
-            if not self._keep_originals and item.is_whole and item.key and value == result:
+            is_spent = not self._keep_originals and item.is_whole and value == result
+            if is_spent and item.key and (key not in RESHAPED or is_bare_list(found)):
                 spent.add(item.key)
+
+    def _read(self, source: Source, key: str, item: Alias) -> tuple[Any, Any]:
+        """What the alias holds, and that in the current form."""
+        try:
+            found = item.read(source)
+        except _UNREADABLE:
+            self.malformed[key] += 1
+            return None, None
+        return found, self._parse(key, found)
 
     def _parse(self, key: str, value: Any) -> Any:
         if value is None or value == "":
@@ -136,6 +156,14 @@ class Coalescer:
             or any(dialect.excludes_cache(source) for dialect in plan.dialects)
         ):
             overwrite(attributes, sc.INPUT_TOKENS, fresh + cached)
+
+
+def _is_model_call(source: Source) -> bool:
+    """Early spans have no operation. One that names a model and carries its answer or usage is a call."""
+    keys = source.attributes.values
+    is_answered = any(key.startswith(("gen_ai.usage.", "gen_ai.response.")) for key in keys)
+    has_model = sc.REQUEST_MODEL in keys or sc.RESPONSE_MODEL in keys
+    return is_answered and has_model and sc.AGENT_NAME not in keys and isinstance(source.record, Span)
 
 
 def tokens(attributes: Attributes, key: str) -> int | None:

@@ -32,6 +32,7 @@ _FINISH_REASON = {word: reason for reason, words in _FINISH_REASONS.items() for 
 # Where a request or a response keeps its messages.
 _CONTAINERS = ("messages", "contents", "choices", "candidates", "generations", "output", "input")
 
+_MESSAGE_KEYS = ("role", "parts", "content", "message", "data", "kwargs", "tool_calls", "function_call", "event.name")
 _SPLIT = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _CACHE_CHARS = 16 << 20
 
@@ -65,13 +66,17 @@ def to_message(value: Any, default_role: str) -> Message:
     event = MESSAGE_EVENTS.get(str(item.pop("event.name", None)))
     role = str(take(item, "role") or event or take(item, "type") or default_role).lower()
     role = {"message": default_role, **_ROLES}.get(role, role)
+    if item.get("type") in ("message", role):
+        del item["type"]
     parts = [to_part(part) for part in as_list(item.pop("parts", None))]
     content = take(item, "content", "contents", "message", "text")
-    blocks = to_parts(content)
+    if content is None and not parts and value.keys().isdisjoint(_MESSAGE_KEYS):
+        return {"role": role, "parts": [to_part(dumps(value))]}
+    blocks = to_parts(content) + to_parts(item.pop("contents", None))
     if role == "tool" and not any(part["type"] == "tool_call_response" for part in parts + blocks):
         own: Message = {key: item.pop(key) for key in ("tool_call_id", "status", "is_error") if key in item}
         own.setdefault("id", None if "tool_call_id" in own else item.pop("id", None))
-        parts = [part_shapes.tool_response(own | {"response": parts or content})]
+        parts = [part_shapes.tool_response(own | {"response": parts + blocks if parts or content is None else content})]
     else:
         parts += blocks
     # One call can be written twice: among the content, and beside it.
@@ -91,7 +96,7 @@ def to_messages(value: Any, default_role: str) -> list[Message]:
     """From a list of messages, one message, plain text, or a whole request or response."""
     value = structure(value)
     while isinstance(value, dict) and "role" not in value:
-        key = next((key for key in _CONTAINERS if isinstance(value.get(key), list | dict)), None)
+        key = next((key for key in _CONTAINERS if isinstance(value.get(key), list | dict | str)), None)
         if key is None:
             break
         value = value[key]
@@ -102,9 +107,23 @@ def to_messages(value: Any, default_role: str) -> list[Message]:
         and not isinstance((value[0] or [""])[0], str)
     ):
         value = value[0]  # LangChain's batch of one
-    if isinstance(value, list) and value and all(is_part(item) and "call_id" not in item for item in value):
-        value = {"content": value}
-    return [to_message(item, default_role) for item in as_list(value)]
+    messages: list[Message] = []
+    was_bare = False
+    for item in as_list(value):
+        message, is_bare = to_message(item, default_role), is_part(item) and "finish_reason" not in item
+        # The Responses API lists a turn's reasoning, text and calls as separate items.
+        if messages and (is_bare or was_bare) and messages[-1]["role"] == message["role"] != "tool":
+            messages[-1] |= message | {"parts": messages[-1]["parts"] + message["parts"]}
+        else:
+            messages.append(message)
+        was_bare = is_bare
+    return messages
+
+
+def is_bare_list(value: Any) -> bool:
+    """Whether converting the value keeps all of it, as opposed to picking the messages out of a request."""
+    decoded = structure(value)
+    return not isinstance(decoded, dict) or "role" in decoded or len(decoded) == 1
 
 
 def _without_nulls(message: Any) -> Any:

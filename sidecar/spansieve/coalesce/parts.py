@@ -25,13 +25,14 @@ def _text(item: Part) -> Part:
 
 def _reasoning(item: Part) -> Part:
     content = take(item, "content", "thinking", "text", "summary")
-    return _part("reasoning", item, content=_plain(content) or "")
+    return _part("reasoning", item, content=plain(content) or "")
 
 
 def tool_call(item: Part) -> Part:
     item.pop("type", None)
-    if isinstance(item.get("function"), dict):
-        item |= item.pop("function")
+    for wrapper in ("tool_call", "function"):
+        if isinstance(item.get(wrapper), dict):
+            item |= item.pop(wrapper)
     return _part(
         "tool_call",
         item,
@@ -51,10 +52,10 @@ def tool_response(item: Part) -> Part:
         failed = failed or str(response["type"]).startswith("error-")
         response = response["value"]
     part = _part("tool_call_response", item, id=take(item, *_CALL_ID), name=take(item, "name", "toolName"))
-    return part | {"response": _plain(response)} | ({"is_error": True} if failed else {})
+    return part | {"response": plain(response)} | ({"is_error": True} if failed else {})
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """A list of nothing but text blocks is its text."""
     if not isinstance(value, list) or not value:
         return value
@@ -127,6 +128,8 @@ def to_part(value: Any) -> Part:
     if not isinstance(value, dict):
         return {"type": "text", "content": value}
     item = dict(value)
+    if isinstance(item.get("message_content"), dict):  # OpenInference
+        item |= item.pop("message_content")
     kind = item.pop("type", None)
     for key in _BY_KEY.keys() & item.keys():
         if isinstance(item[key], dict):

@@ -22,6 +22,9 @@ class Entry:
     usage: Usage | None
     is_model_call: bool
     is_tool_call: bool
+    # The requested model and the failure, which can come from a span that this one stands for.
+    model: str
+    error: str
     # A log record that only repeats its span.
     is_echo: bool = False
 
@@ -29,7 +32,15 @@ class Entry:
 def count_once(facts: Mapping[bytes, Fact]) -> list[Entry]:
     """The result depends on the set of facts and not on their order."""
     entries = {
-        fact.id: Entry(fact, step, step.usage, step.operation in sc.MODEL_CALLS, step.operation == sc.EXECUTE_TOOL)
+        fact.id: Entry(
+            fact,
+            step,
+            step.usage,
+            step.operation in sc.MODEL_CALLS,
+            step.operation == sc.EXECUTE_TOOL,
+            step.request_model,
+            fact.error,
+        )
         for fact in sorted(facts.values(), key=lambda fact: (fact.start, fact.id))
         if (step := fact.step)
     }
@@ -84,6 +95,8 @@ def _fold_nested_calls(entries: dict[bytes, Entry], facts: Mapping[bytes, Fact])
         if len(below) == 1 and entry.usage and below[0].usage and _tells_more(entry.usage, below[0].usage):
             keeps_call = True
         standing[entry.fact.id] = [entry] if keeps_call else below
+        for call in below:
+            call.model = call.model or entry.model
         for repeat in below if keeps_call else [entry]:
             repeat.usage, repeat.is_model_call = None, False
 
@@ -161,7 +174,12 @@ def _top(fact: Fact, facts: Mapping[bytes, Fact]) -> Fact:
 
 def _fold_nested_tools(entries: dict[bytes, Entry]) -> None:
     """A framework's tool span around an MCP client's, and that around the server's, are one execution."""
+    outermost: dict[bytes, Entry] = {}
     for entry in entries.values():
         parent = entries.get(entry.fact.parent)
-        if entry.is_tool_call and parent and parent.step.operation == sc.EXECUTE_TOOL:
-            entry.is_tool_call = parent.step.tool_name != entry.step.tool_name
+        if not entry.is_tool_call or not parent or parent.step.operation != sc.EXECUTE_TOOL:
+            continue
+        outer = outermost.get(parent.fact.id, parent)
+        # A framework may put the server's name before the tool's.
+        if outer is not entry and outer.step.tool_name.endswith(entry.step.tool_name):
+            entry.is_tool_call, outer.error, outermost[entry.fact.id] = False, outer.error or entry.error, outer

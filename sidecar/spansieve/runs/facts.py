@@ -49,6 +49,7 @@ class Step(_Stored):
 class FailedResult(_Stored):
     """A tool's failure that shows in a message."""
 
+    # A hash of the result stands in where the call has no id.
     call_id: str
     tool_name: str = ""
     is_expected: bool = False

@@ -1,6 +1,7 @@
 """What counts as a failure."""
 
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -9,13 +10,13 @@ from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_ERROR, LogRecor
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from spansieve import semconv as sc
-from spansieve.coalesce.loose import as_list, unwrapped
+from spansieve.coalesce.loose import as_list, dumps, unwrapped
 from spansieve.otlp.attributes import Attributes
 from spansieve.runs.facts import FailedResult
 
 Expected = Callable[..., bool]
 
-UNKNOWN = "_OTHER"
+UNKNOWN = sc.OTHER_ERROR
 TOOL_ERROR = "tool_error"
 
 # How frameworks hand an exception to the model. The word "error" further into a text says nothing.
@@ -36,8 +37,9 @@ def is_failed_result(result: Any) -> bool:
         return _RAISED.match(result) is not None
     if not isinstance(result, dict):
         return False
-    if result.get("type") == "tool" and isinstance(result.get("data"), dict):  # LangChain's ToolMessage
-        result = result["data"]
+    for key in ("data", "kwargs"):  # LangChain's ToolMessage, in its two serialised forms
+        if isinstance(inner := result.get(key), dict) and "tool_call_id" in inner:
+            result = inner
     return bool(
         result.get("is_error") is True
         or result.get("isError") is True
@@ -105,5 +107,6 @@ def failed_results(newest: Iterable[dict[str, Any]], is_prompt: bool, expected: 
         routine = expected(
             tool=tool, error_type=TOOL_ERROR, arguments=call.get("arguments"), message=part.get("response")
         )
-        results.append(FailedResult(str(part.get("id") or ""), tool, routine))
+        call_id = str(part.get("id") or f"#{zlib.crc32(dumps(part.get('response')).encode()):x}")
+        results.append(FailedResult(call_id[:128], tool[:128], routine))
     return results

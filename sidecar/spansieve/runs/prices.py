@@ -77,12 +77,13 @@ class Prices:
             router, _, bare = model.rpartition("/")
             routed = [] if router in _SELF_HOSTED else [(router, bare), ("", bare)]
             for provider_id, name in [(_PRICED_AS.get(provider, provider), model), *routed]:
-                if tiers := _published(provider_id, name, time):
+                if (tiers := _published(provider_id, name, time)) is not None:
                     return tiers
         return []
 
 
-def _published(provider_id: str, model: str, time: datetime) -> _Tiers:
+def _published(provider_id: str, model: str, time: datetime) -> _Tiers | None:
+    """None for a model that the provider does not list. No tiers for one that it lists without token prices."""
     # The tables take half a second to import, and only workers need them.
     from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import TieredPrices
@@ -90,7 +91,7 @@ def _published(provider_id: str, model: str, time: datetime) -> _Tiers:
     try:
         rates = get_snapshot().find_provider_model(model, None, provider_id or None, None)[1].get_prices(time)
     except LookupError:
-        return []
+        return None
     listed: list[Decimal | TieredPrices | None] = [getattr(rates, unit, None) for unit in _UNITS]
     if listed[0] is None and listed[1] is None:
         return []

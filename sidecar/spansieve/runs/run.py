@@ -119,12 +119,10 @@ class Run:
     @cached_property
     def tool_errors(self) -> int:
         """A failure counts once, whether a tool's span shows it, the next prompt, or both."""
-        spans = [entry.step.tool_call_id for entry in self.entries if entry.is_tool_call and entry.fact.error]
-        shown = [(fact, result) for fact in self.facts.values() for result in fact.failed_results]
-        with_id = {result.call_id for _, result in shown if result.call_id}
-        calls = {entry.fact.id for entry in self.entries if entry.is_model_call}
-        without_id = sum(not result.call_id for fact, result in shown if fact.id in calls)
-        return max(len(spans), len(with_id | set(filter(None, spans))) + without_id, bool(shown))
+        spans = [entry.step.tool_call_id for entry in self.entries if entry.is_tool_call and entry.error]
+        shown = {result.call_id for fact in self.facts.values() for result in fact.failed_results}
+        known = {call_id for call_id in (*shown, *spans) if call_id[:1] not in ("", "#")}
+        return max(len(spans), len(known), len(shown))
 
     @cached_property
     def most_repeats(self) -> int:

@@ -47,7 +47,7 @@ def step_row(run: Run, entry: Entry, arrived: float) -> Row:
         "Duration": fact.end - fact.start if fact.start else 0,
         "Operation": step.operation,
         "Provider": step.provider,
-        "Model": step.request_model or step.response_model,
+        "Model": entry.model or step.response_model,
         "ResponseModel": step.response_model,
         "ResponseId": step.response_id,
         "ConversationId": step.conversation_id or run.conversation_id,
@@ -62,15 +62,15 @@ def step_row(run: Run, entry: Entry, arrived: float) -> Row:
         **_usage(entry.usage or _NO_USAGE),
         "FinishReasons": step.finish_reasons,
         "Documents": step.documents,
-        "HasError": bool(fact.error),
-        "ErrorType": fact.error,
+        "HasError": bool(entry.error),
+        "ErrorType": entry.error,
         "ReceivedAt": int(arrived),
         "IsEcho": entry.is_echo,
     }
 
 
 def run_row(run: Run, verdict: Verdict, arrived: float) -> Row:
-    models = (entry.step.request_model or entry.step.response_model for entry in run.entries if entry.is_model_call)
+    models = (entry.model or entry.step.response_model for entry in run.entries if entry.is_model_call)
     facts = [_without_explanations(fact) if fact.scores else fact for fact in run.facts.values()]
     return {
         "Timestamp": run.start or int(arrived * 1e9),

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from spansieve import semconv as sc
-from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, event, through
+from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias, event, on, through
 from spansieve.coalesce.loose import structure
 from spansieve.coalesce.messages import MESSAGE_EVENTS
 from spansieve.coalesce.source import Source
@@ -24,15 +24,13 @@ def _transcript(prompt: Any) -> Any:
 
 def _message_events(outputs: bool) -> Alias:
     def read(source: Source) -> Any:
-        if source.operation == sc.EXECUTE_TOOL:
-            return None
         return [
             {"role": MESSAGE_EVENTS[name]} | _event_fields(values)
             for name, values in source.events
             if name in MESSAGE_EVENTS and (name == _CHOICE) == outputs
         ] or None
 
-    return Alias(f"{_CHOICE} events" if outputs else "gen_ai.ROLE.message events", EVENTS, read)
+    return Alias(f"`{_CHOICE}` events" if outputs else "`gen_ai.ROLE.message` events", EVENTS, read)
 
 
 def _event_fields(values: dict[str, Any]) -> dict[str, Any]:
@@ -43,13 +41,18 @@ def _event_fields(values: dict[str, Any]) -> dict[str, Any]:
     return own | {"message": message} if isinstance(message, dict) and "role" in message else own
 
 
-def _chat_if_model_call(source: Source) -> str | None:
-    """Early spans have no operation. One that names a model and carries its answer or usage is a call."""
-    attributes = source.attributes
-    answered = any(key.startswith(("gen_ai.usage.", "gen_ai.response.")) for key in attributes.values)
-    has_model = sc.REQUEST_MODEL in attributes or sc.RESPONSE_MODEL in attributes
-    return sc.CHAT if has_model and answered and sc.AGENT_NAME not in attributes else None
-
+_PROMPTS = (
+    event(sc.DETAILS_EVENT, sc.INPUT_MESSAGES),
+    _message_events(outputs=False),
+    through("gen_ai.prompt", _transcript, is_whole=True),
+    through(event("gen_ai.content.prompt", "gen_ai.prompt"), _transcript),
+)
+_COMPLETIONS = (
+    event(sc.DETAILS_EVENT, sc.OUTPUT_MESSAGES),
+    _message_events(outputs=True),
+    alias("gen_ai.completion"),
+    event("gen_ai.content.completion", "gen_ai.completion"),
+)
 
 OFFICIAL = Dialect(
     "OpenTelemetry",
@@ -69,28 +72,13 @@ OFFICIAL = Dialect(
             "gen_ai.usage.cache_write_input_tokens",
         ],
         sc.REASONING_TOKENS: ["gen_ai.usage.reasoning_tokens"],
-        sc.FINISH_REASONS: [event(_CHOICE, "finish_reason")],
+        sc.FINISH_REASONS: [event(_CHOICE, "finish_reason"), "anthropic.message.stop_reason"],
         sc.CONVERSATION_ID: ["session.id"],
+        sc.VERSION: ["gen_ai.agent.version"],
         sc.USER_ID: ["enduser.id"],
         sc.TOOL_DEFINITIONS: [event(sc.DETAILS_EVENT, sc.TOOL_DEFINITIONS)],
         sc.SYSTEM_INSTRUCTIONS: [event(sc.DETAILS_EVENT, sc.SYSTEM_INSTRUCTIONS)],
-        sc.INPUT_MESSAGES: [
-            event(sc.DETAILS_EVENT, sc.INPUT_MESSAGES),
-            _message_events(outputs=False),
-            through("gen_ai.prompt", _transcript, is_whole=True),
-            through(event("gen_ai.content.prompt", "gen_ai.prompt"), _transcript),
-        ],
-        sc.OUTPUT_MESSAGES: [
-            event(sc.DETAILS_EVENT, sc.OUTPUT_MESSAGES),
-            _message_events(outputs=True),
-            "gen_ai.completion",
-            event("gen_ai.content.completion", "gen_ai.completion"),
-        ],
+        sc.INPUT_MESSAGES: [on(sc.CONVERSING, item) for item in _PROMPTS],
+        sc.OUTPUT_MESSAGES: [on(sc.CONVERSING, item) for item in _COMPLETIONS],
     },
-)
-
-# What is left to try once every dialect has had its turn.
-LAST_RESORT = Dialect(
-    "Any",
-    {sc.OPERATION: [Alias("a model with its usage or response", None, _chat_if_model_call)]},
 )

@@ -1,0 +1,40 @@
+"""Records to facts and runs, with no process and no redaction."""
+
+from harness import otlp
+from spansieve.config import Config
+from spansieve.otlp.decode import Payload
+from spansieve.otlp.values import to_dict
+from spansieve.pipeline.cleaner import Cleaner
+from spansieve.pipeline.work import Reply
+from spansieve.redact.redactor import Redacted
+from spansieve.runs.facts import distinct, unpack
+from spansieve.runs.run import Run
+
+
+class NoRedactor:
+    def redact(self, text, key=""):
+        return Redacted(text, [])
+
+    def has_rule(self, key):
+        return False
+
+
+def clean(request, **config):
+    payload = Payload(otlp.signal_of(request), request.SerializeToString())
+    return Cleaner(Config(**config), NoRedactor()).clean(payload, Reply.ALL)
+
+
+def coalesced(request, **config):
+    return type(request).FromString(clean(request, **config).reply)
+
+
+def attributes_of(record, scope="test", resource=None, **config):
+    request = coalesced(otlp.request(record, scope=scope, resource=resource), **config)
+    return to_dict(next(otlp.signal_of(request).walk(request)).attributes)
+
+
+def run_of(*items, scope="test", **config):
+    """Each item is a request or a record. All belong to one trace."""
+    requests = [otlp.request(item, scope=scope) if hasattr(item, "trace_id") else item for item in items]
+    pieces = [piece for request in requests for piece in clean(request, **config).pieces]
+    return Run(pieces[0].key, distinct(fact for piece in pieces for fact in unpack(piece.facts)))
