@@ -39,6 +39,11 @@ func TestDefaults(t *testing.T) {
 			assert.False(t, config.Sidecar.WaitForReady)
 			assert.False(t, config.Sidecar.Keepalive.HasValue())
 			assert.Equal(t, 5*time.Minute, config.Timeout)
+			assert.True(t, config.Retry.Enabled)
+			assert.Equal(t, 5*time.Second, config.Retry.MaxElapsedTime)
+			assert.Empty(t, config.Services)
+			assert.Equal(t, SelectAll, config.Select)
+			assert.Equal(t, ForwardAll, config.Forward)
 		})
 	}
 }
@@ -51,6 +56,12 @@ func TestValidConfig(t *testing.T) {
 			c.Sidecar.WaitForReady = true
 			c.Sidecar.Headers = configopaque.MapList{{Name: "x-tenant", Value: "blue"}}
 			c.Timeout = 30 * time.Second
+			c.Retry.MaxElapsedTime = time.Minute
+			c.MaxRequestSizeMiB = 4
+			c.Services = []string{"agent", "tools"}
+			c.Select = SelectGenAI
+			c.GenAI = GenAIConfig{KeyPrefixes: []string{"acme.model"}, NumTraces: 10}
+			c.Forward = ForwardStructure
 		},
 		"no_compression": func(c *Config) { c.Sidecar.Compression = "none" },
 		"no_timeout":     func(c *Config) { c.Timeout = 0 },
@@ -90,6 +101,14 @@ func TestInvalidConfig(t *testing.T) {
 		"zstd":             errCompression.Error() + `: got "zstd"`,
 		"snappy":           errCompression.Error() + `: got "snappy"`,
 		"negative_timeout": errNegativeTimeout.Error(),
+		"busy_retry":       errRetryInterval.Error(),
+		"short_retry":      "max_elapsed_time",
+		"large_request":    errRequestSize.Error(),
+		"empty_service":    errEmptyService.Error(),
+		"bad_select":       errSelect.Error() + `: got "llm"`,
+		"empty_prefix":     errEmptyPrefix.Error(),
+		"no_traces":        errNumTraces.Error(),
+		"bad_forward":      errForward.Error() + `: got "some"`,
 		"unknown_key":      "time_out",
 	}
 	for name, want := range messages {

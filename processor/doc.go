@@ -8,5 +8,5 @@
 
 // Package spansieveprocessor sends each batch of traces or logs to the spansieve sidecar and passes
 // the sidecar's clean reply down the pipeline in its place. It fails closed: without a reply,
-// nothing goes on. Every rule about GenAI, PII and sampling lives in the sidecar.
+// nothing that was meant for the sidecar goes on. Every rule about content lives in the sidecar.
 package spansieveprocessor

@@ -14,7 +14,7 @@ var (
 	errUnencodableBatch = permanent("spansieve: the batch cannot be encoded")
 	errUndecodableBatch = permanent("spansieve: the sidecar cannot decode the batch")
 	// Left as RESOURCE_EXHAUSTED it would become a 429, which HTTP senders retry.
-	errBatchTooLarge    = permanent("spansieve: the batch is too large for the sidecar")
+	errItemTooLarge     = permanent("spansieve: a span or log record is too large for the sidecar")
 	errUndecodableReply = status.Error(codes.Unavailable, "spansieve: the sidecar's reply cannot be decoded")
 )
 
@@ -31,7 +31,7 @@ func senderError(err error, connected bool) error {
 	case failure.Code() == codes.InvalidArgument:
 		return errUndecodableBatch
 	case failure.Code() == codes.ResourceExhausted && retry == nil:
-		return errBatchTooLarge
+		return errItemTooLarge
 	}
 
 	// A server's message is dropped, since grpcio fills it with the text of any uncaught exception,
@@ -46,6 +46,15 @@ func senderError(err error, connected bool) error {
 		}
 	}
 	return result.Err()
+}
+
+// worse picks the error for a sender when parts of its batch failed in different ways. A retryable
+// one wins: after a permanent one the sender would discard the parts that can still be saved.
+func worse(first, second error) error {
+	if first == nil || (second != nil && consumererror.IsPermanent(first) && !consumererror.IsPermanent(second)) {
+		return second
+	}
+	return first
 }
 
 func retryInfo(s *status.Status) *errdetails.RetryInfo {

@@ -2,156 +2,144 @@ package spansieveprocessor
 
 import (
 	"context"
-	"math"
-	"time"
+	"errors"
 
-	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/config/configgrpc"
-	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
-	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
+	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/peer"
 
 	"github.com/spansieve/spansieve/processor/internal/metadata"
-	"github.com/spansieve/spansieve/processor/internal/sievepb"
 )
 
-// Pseudonyms and added attributes can make a reply several times the size of its request, and the
-// sidecar has already spooled the batch by then. So the only limit is protobuf's own.
-const maxReplyBytes = math.MaxInt32
-
-// gRPC's own backoff grows to two minutes, during which a sidecar that is back would sit idle.
-var connectParams = grpc.ConnectParams{
-	Backoff: backoff.Config{
-		BaseDelay:  100 * time.Millisecond,
-		Multiplier: backoff.DefaultConfig.Multiplier,
-		Jitter:     backoff.DefaultConfig.Jitter,
-		MaxDelay:   2 * time.Second,
-	},
-	// Left at zero, a handshake would get no longer than the current backoff delay.
-	MinConnectTimeout: 20 * time.Second,
-}
-
-// otlpBatch is an OTLP export request of either signal.
-type otlpBatch interface {
-	MarshalProto() ([]byte, error)
-	UnmarshalProto([]byte) error
-}
-
-type sieveMethod func(context.Context, *sievepb.ProcessRequest, ...grpc.CallOption) (*sievepb.ProcessResponse, error)
-
-type sieveProcessor struct {
+// sieveProcessor is the processor for one signal, whose batches are of type T. It only reads the
+// incoming batch.
+type sieveProcessor[T any] struct {
 	config    *Config
-	settings  component.TelemetrySettings
+	signal    otlpSignal[T]
+	selector  *selector
+	client    *client
+	logger    *zap.Logger
 	telemetry *metadata.TelemetryBuilder
 	withID    metric.MeasurementOption
-
-	conn   *grpc.ClientConn
-	client sievepb.SieveClient
 }
 
-func newSieveProcessor(set processor.Settings, config *Config) (*sieveProcessor, error) {
+func newSieveProcessor[T any](set processor.Settings, config *Config, newSignal func(*metadata.TelemetryBuilder) otlpSignal[T]) (*sieveProcessor[T], error) {
 	telemetry, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 	if err != nil {
 		return nil, err
 	}
-	return &sieveProcessor{
-		config:    config,
-		settings:  set.TelemetrySettings,
+	selector, err := newSelector(config)
+	if err != nil {
+		return nil, err
+	}
+	withID := metric.WithAttributes(attribute.String("processor", set.ID.String()))
+	return &sieveProcessor[T]{
+		config:   config,
+		signal:   newSignal(telemetry),
+		selector: selector,
+		client: &client{
+			config:   config,
+			settings: set.TelemetrySettings,
+			onRetry:  func(ctx context.Context) { telemetry.ProcessorSpansieveRetries.Add(ctx, 1, withID) },
+			stopped:  make(chan struct{}),
+		},
+		logger:    set.Logger,
 		telemetry: telemetry,
-		withID:    metric.WithAttributes(attribute.String("processor", set.ID.String())),
+		withID:    withID,
 	}, nil
 }
 
-// start does not wait for the connection, so the Collector and the sidecar can start in any order.
-func (p *sieveProcessor) start(ctx context.Context, host component.Host) error {
-	conn, err := p.config.Sidecar.ToClientConn(ctx, host.GetExtensions(), p.settings,
-		configgrpc.WithGrpcDialOption(grpc.WithConnectParams(connectParams)))
-	if err != nil {
-		return err
+// consume cuts a batch into parts. sieve and bypass each run the method of that name on a part, and
+// then the rest of the pipeline.
+func (p *sieveProcessor[T]) consume(ctx context.Context, batch T, sieve, bypass func(context.Context, T) error) error {
+	var result error
+	selected, others := p.signal.partition(p.selector, batch)
+	// These go first, so that a slow or absent sidecar does not hold them up.
+	if p.signal.count(others) > 0 {
+		result = bypass(ctx, others)
 	}
-	p.conn, p.client = conn, sievepb.NewSieveClient(conn)
-	return nil
+
+	parts := p.split(selected)
+	if len(parts) > 1 {
+		p.telemetry.ProcessorSpansieveSplitBatches.Add(ctx, 1, p.withID)
+	}
+	for i, part := range parts {
+		// A failure further down the pipeline does not keep the other parts from the sidecar.
+		err := sieve(ctx, part)
+		if away := (sidecarAway{}); errors.As(err, &away) {
+			for _, unsent := range parts[i+1:] {
+				p.signal.refused.Add(ctx, int64(p.signal.count(unsent)), p.withID)
+			}
+			return away.error
+		}
+		result = worse(result, err)
+	}
+	return result
 }
 
-func (p *sieveProcessor) shutdown(context.Context) error {
-	p.telemetry.Shutdown()
-	if p.conn == nil {
+// split keeps the order of items. One that is above the limit by itself becomes a part of its own,
+// for the sidecar to take or refuse. A batch without items yields nothing, since its resources and
+// scopes can still hold raw text.
+func (p *sieveProcessor[T]) split(batch T) []T {
+	count := p.signal.count(batch)
+	if count == 0 {
 		return nil
 	}
-	conn := p.conn
-	p.conn = nil
-	return conn.Close()
+	if count == 1 || p.signal.size(batch) <= p.config.MaxRequestSizeMiB<<20 {
+		return []T{batch}
+	}
+	head, tail := p.signal.cut(batch, count/2)
+	return append(p.split(head), p.split(tail)...)
 }
 
-func (p *sieveProcessor) processTraces(ctx context.Context, raw ptrace.Traces) (ptrace.Traces, error) {
-	clean := ptraceotlp.NewExportRequest()
-	if raw.SpanCount() > 0 {
-		request := ptraceotlp.NewExportRequestFromTraces(raw)
-		if err := p.exchange(ctx, p.client.ProcessTraces, request, clean, p.telemetry.ProcessorSpansieveRejectedSpans); err != nil {
-			return ptrace.NewTraces(), err
-		}
-	}
-	if clean.Traces().SpanCount() == 0 {
-		return clean.Traces(), processorhelper.ErrSkipProcessingData
-	}
-	return clean.Traces(), nil
+func (p *sieveProcessor[T]) bypass(ctx context.Context, raw T) (T, error) {
+	p.signal.bypassed.Add(ctx, int64(p.signal.count(raw)), p.withID)
+	return raw, nil
 }
 
-func (p *sieveProcessor) processLogs(ctx context.Context, raw plog.Logs) (plog.Logs, error) {
-	clean := plogotlp.NewExportRequest()
-	if raw.LogRecordCount() > 0 {
-		request := plogotlp.NewExportRequestFromLogs(raw)
-		if err := p.exchange(ctx, p.client.ProcessLogs, request, clean, p.telemetry.ProcessorSpansieveRejectedLogRecords); err != nil {
-			return plog.NewLogs(), err
-		}
-	}
-	if clean.Logs().LogRecordCount() == 0 {
-		return clean.Logs(), processorhelper.ErrSkipProcessingData
-	}
-	return clean.Logs(), nil
-}
-
-// exchange sends raw to the sidecar and decodes the reply into clean.
-func (p *sieveProcessor) exchange(ctx context.Context, call sieveMethod, raw, clean otlpBatch, rejected metric.Int64Counter) error {
-	body, err := raw.MarshalProto()
+// sieve returns the sidecar's clean copy of raw.
+func (p *sieveProcessor[T]) sieve(ctx context.Context, raw T) (T, error) {
+	var nothing T
+	body, err := p.signal.marshal(raw)
 	if err != nil {
-		return p.refuse(errUnencodableBatch)
+		return nothing, p.refuse(ctx, raw, errUnencodableBatch)
 	}
-	if p.config.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, p.config.Timeout)
-		defer cancel()
-	}
-
-	var server peer.Peer
-	reply, err := call(ctx, &sievepb.ProcessRequest{Otlp: body}, grpc.MaxCallRecvMsgSize(maxReplyBytes), grpc.Peer(&server))
+	reply, err := p.client.call(ctx, p.signal.method, body)
 	if err != nil {
-		return p.refuse(senderError(err, server.Addr != nil))
+		return nothing, p.refuse(ctx, raw, err)
 	}
-	if clean.UnmarshalProto(reply.GetOtlp()) != nil {
-		return p.refuse(errUndecodableReply)
-	}
-
 	if count := reply.GetRejected(); count > 0 {
-		rejected.Add(ctx, count, p.withID)
-		p.settings.Logger.Debug("The sidecar left invalid items out of a batch",
+		p.signal.rejected.Add(ctx, count, p.withID)
+		p.logger.Debug("The sidecar left invalid items out of a batch",
 			zap.Int64("rejected", count), zap.String("reason", reply.GetErrorMessage()))
 	}
-	return nil
+	if p.config.Forward == ForwardNone {
+		return nothing, processorhelper.ErrSkipProcessingData
+	}
+
+	clean, err := p.signal.unmarshal(reply.GetOtlp())
+	if err != nil {
+		return nothing, p.refuse(ctx, raw, errUndecodableReply)
+	}
+	if p.signal.count(clean) == 0 {
+		return nothing, processorhelper.ErrSkipProcessingData
+	}
+	return clean, nil
 }
+
+// sidecarAway marks a retryable failure of the sidecar, after which further parts would fail too.
+type sidecarAway struct{ error }
 
 // refuse logs err because the OTLP receiver only hands it to the sender, and the Collector's
 // operator needs to see an outage too. The Collector's log sampling bounds the repeats.
-func (p *sieveProcessor) refuse(err error) error {
-	p.settings.Logger.Warn("Refused a batch", zap.Error(err))
-	return err
+func (p *sieveProcessor[T]) refuse(ctx context.Context, raw T, err error) error {
+	p.signal.refused.Add(ctx, int64(p.signal.count(raw)), p.withID)
+	p.logger.Warn("Refused a batch", zap.Error(err))
+	if consumererror.IsPermanent(err) {
+		return err
+	}
+	return sidecarAway{err}
 }

@@ -42,12 +42,15 @@ const (
 // handler is the behaviour of a stand-in sidecar, for both signals.
 type handler func(ctx context.Context, otlp []byte) (*sievepb.ProcessResponse, error)
 
+// replyKey is where a handler finds the request's Reply in its context.
+type replyKey struct{}
+
 func (h handler) ProcessTraces(ctx context.Context, r *sievepb.ProcessRequest) (*sievepb.ProcessResponse, error) {
-	return h(ctx, r.GetOtlp())
+	return h(context.WithValue(ctx, replyKey{}, r.GetReply()), r.GetOtlp())
 }
 
 func (h handler) ProcessLogs(ctx context.Context, r *sievepb.ProcessRequest) (*sievepb.ProcessResponse, error) {
-	return h(ctx, r.GetOtlp())
+	return h.ProcessTraces(ctx, r)
 }
 
 func echo(_ context.Context, otlp []byte) (*sievepb.ProcessResponse, error) {
@@ -96,14 +99,15 @@ func serve(t *testing.T, h handler) *standIn {
 func (s *standIn) config() *Config {
 	config := createDefaultConfig().(*Config)
 	config.Sidecar.Endpoint = s.Addr().String()
+	config.Retry.Enabled = false
 	return config
 }
 
 // signal lets one test cover traces and logs. A batch is a list of texts: span names or log bodies.
 type signal struct {
-	name, method, rejectedMetric string
-	encode                       func(texts ...string) []byte
-	create                       func(*testing.T, processor.Settings, *Config) *pipeline
+	name, method, items string
+	encode              func(texts ...string) []byte
+	create              func(*testing.T, processor.Settings, *Config) *pipeline
 }
 
 // pipeline is the processor with a sink behind it.
@@ -158,10 +162,10 @@ func encodeAll[T any](batches []T, encode func(T) []byte) (encoded [][]byte) {
 
 var signals = []signal{
 	{
-		name:           "traces",
-		method:         "/spansieve.v1.Sieve/ProcessTraces",
-		rejectedMetric: "otelcol_processor_spansieve_rejected_spans",
-		encode:         func(texts ...string) []byte { return encodeTraces(tracesOf(texts...)) },
+		name:   "traces",
+		method: "/spansieve.v1.Sieve/ProcessTraces",
+		items:  "spans",
+		encode: func(texts ...string) []byte { return encodeTraces(tracesOf(texts...)) },
 		create: func(t *testing.T, set processor.Settings, config *Config) *pipeline {
 			sink := new(consumertest.TracesSink)
 			p := must(NewFactory().CreateTraces(t.Context(), set, config, sink))
@@ -180,10 +184,10 @@ var signals = []signal{
 		},
 	},
 	{
-		name:           "logs",
-		method:         "/spansieve.v1.Sieve/ProcessLogs",
-		rejectedMetric: "otelcol_processor_spansieve_rejected_log_records",
-		encode:         func(texts ...string) []byte { return encodeLogs(logsOf(texts...)) },
+		name:   "logs",
+		method: "/spansieve.v1.Sieve/ProcessLogs",
+		items:  "log_records",
+		encode: func(texts ...string) []byte { return encodeLogs(logsOf(texts...)) },
 		create: func(t *testing.T, set processor.Settings, config *Config) *pipeline {
 			sink := new(consumertest.LogsSink)
 			p := must(NewFactory().CreateLogs(t.Context(), set, config, sink))
@@ -237,6 +241,15 @@ func (p *pipeline) assertRefused(t *testing.T, err error, code codes.Code) {
 	for _, entry := range p.logs.All() {
 		assert.NotContains(t, fmt.Sprint(entry.Message, entry.ContextMap()), secret)
 	}
+}
+
+func (p *pipeline) counter(name string) (total int) {
+	if counter, err := p.metrics.GetMetric("otelcol_processor_" + name); err == nil {
+		for _, point := range counter.Data.(metricdata.Sum[int64]).DataPoints {
+			total += int(point.Value)
+		}
+	}
+	return total
 }
 
 func TestLifecycle(t *testing.T) {
@@ -293,12 +306,73 @@ func TestLargeItemWithALargerReply(t *testing.T) {
 	})
 }
 
-func TestBatchAboveTheSidecarsLimitIsPermanent(t *testing.T) {
+func TestItemAboveTheSidecarsLimitIsRefusedAlone(t *testing.T) {
 	forEachSignal(t, func(t *testing.T, s signal) {
 		p := s.start(t, serve(t, echo).config())
-		err := p.send(t.Context(), secret, strings.Repeat("a", 64*mib))
-		p.assertRefused(t, err, codes.InvalidArgument)
-		assert.ErrorIs(t, err, errBatchTooLarge)
+		err := p.send(t.Context(), "before", strings.Repeat("a", 64*mib), "after")
+
+		assert.ErrorIs(t, err, errItemTooLarge)
+		assert.True(t, consumererror.IsPermanent(err))
+		assert.Equal(t, [][]byte{s.encode("before"), s.encode("after")}, p.received())
+		assert.Equal(t, 1, p.counter("spansieve_refused_"+s.items))
+	})
+}
+
+func TestLargeBatchIsSplitInOrder(t *testing.T) {
+	forEachSignal(t, func(t *testing.T, s signal) {
+		config := serve(t, echo).config()
+		config.MaxRequestSizeMiB = 1
+		p := s.start(t, config)
+		a, b, c := strings.Repeat("a", mib/3), strings.Repeat("b", mib/2), strings.Repeat("c", 2*mib)
+
+		require.NoError(t, p.send(t.Context(), a, b, c, "d"))
+		want := [][]byte{s.encode(a, b), s.encode(c), s.encode("d")}
+		assert.True(t, assert.ObjectsAreEqual(want, p.received()), "the parts differ")
+		assert.Equal(t, 1, p.counter("spansieve_split_batches"))
+		assert.Equal(t, 4, p.counter("incoming_items"))
+		assert.Equal(t, 4, p.counter("outgoing_items"))
+	})
+}
+
+func TestOutageDuringASplitBatchOutranksAPermanentError(t *testing.T) {
+	forEachSignal(t, func(t *testing.T, s signal) {
+		var calls atomic.Int64
+		config := serve(t, func(context.Context, []byte) (*sievepb.ProcessResponse, error) {
+			if calls.Add(1) == 1 {
+				return nil, status.Error(codes.InvalidArgument, "")
+			}
+			return nil, status.Error(codes.Unavailable, "")
+		}).config()
+		config.MaxRequestSizeMiB = 1
+		p := s.start(t, config)
+		large := strings.Repeat("a", mib)
+
+		p.assertRefused(t, p.send(t.Context(), large, large, large, large), codes.Unavailable)
+		assert.EqualValues(t, 2, calls.Load())
+		assert.Equal(t, 4, p.counter("spansieve_refused_"+s.items))
+	})
+}
+
+func TestForwardIsAskedOfTheSidecar(t *testing.T) {
+	forEachSignal(t, func(t *testing.T, s signal) {
+		for forward, want := range map[Forward][][]byte{
+			ForwardAll:       {s.encode("REPLY_ALL")},
+			ForwardStructure: {s.encode("REPLY_STRUCTURE")},
+			ForwardNone:      nil,
+		} {
+			asked := make(chan string, 1)
+			config := serve(t, func(ctx context.Context, _ []byte) (*sievepb.ProcessResponse, error) {
+				reply := ctx.Value(replyKey{}).(sievepb.Reply).String()
+				asked <- reply
+				return &sievepb.ProcessResponse{Otlp: s.encode(reply)}, nil
+			}).config()
+			config.Forward = forward
+			p := s.start(t, config)
+
+			require.NoError(t, p.send(t.Context(), secret))
+			assert.Equal(t, "REPLY_"+strings.ToUpper(string(forward)), <-asked)
+			assert.Equal(t, want, p.received())
+		}
 	})
 }
 
@@ -333,11 +407,7 @@ func TestRejectedItemsAreCounted(t *testing.T) {
 			require.NoError(t, p.send(t.Context(), secret))
 			assert.Len(t, p.received(), reply.batches)
 
-			counter, err := p.metrics.GetMetric(s.rejectedMetric)
-			require.NoError(t, err)
-			points := counter.Data.(metricdata.Sum[int64]).DataPoints
-			require.Len(t, points, 1)
-			assert.EqualValues(t, 6, points[0].Value)
+			assert.Equal(t, 6, p.counter("spansieve_rejected_"+s.items))
 		}
 	})
 }

@@ -5,7 +5,9 @@ spansieve/readme:
     endpoint: 127.0.0.1:14317
     tls:
       insecure: true
-  timeout: 5m
+  services: []
+  select: all
+  forward: all
 
 spansieve/full:
   sidecar:
@@ -17,6 +19,15 @@ spansieve/full:
     headers:
       x-tenant: blue
   timeout: 30s
+  retry_on_failure:
+    max_elapsed_time: 1m
+  max_request_size_mib: 4
+  services: [agent, tools]
+  select: genai
+  genai:
+    key_prefixes: [acme.model]
+    num_traces: 10
+  forward: structure
 
 spansieve/no_compression:
   sidecar:
@@ -64,6 +75,34 @@ spansieve/snappy:
 
 spansieve/negative_timeout:
   timeout: -1s
+
+spansieve/busy_retry:
+  retry_on_failure:
+    initial_interval: 0s
+
+spansieve/short_retry:
+  retry_on_failure:
+    max_elapsed_time: 1ms
+
+spansieve/large_request:
+  max_request_size_mib: 65
+
+spansieve/empty_service:
+  services: [agent, ""]
+
+spansieve/bad_select:
+  select: llm
+
+spansieve/empty_prefix:
+  genai:
+    key_prefixes: [""]
+
+spansieve/no_traces:
+  genai:
+    num_traces: 0
+
+spansieve/bad_forward:
+  forward: some
 
 spansieve/unknown_key:
   time_out: 1s

@@ -26,8 +26,14 @@ type TelemetryBuilder struct {
 	meter                                metric.Meter
 	mu                                   sync.Mutex
 	registrations                        []metric.Registration
+	ProcessorSpansieveBypassedLogRecords metric.Int64Counter
+	ProcessorSpansieveBypassedSpans      metric.Int64Counter
+	ProcessorSpansieveRefusedLogRecords  metric.Int64Counter
+	ProcessorSpansieveRefusedSpans       metric.Int64Counter
 	ProcessorSpansieveRejectedLogRecords metric.Int64Counter
 	ProcessorSpansieveRejectedSpans      metric.Int64Counter
+	ProcessorSpansieveRetries            metric.Int64Counter
+	ProcessorSpansieveSplitBatches       metric.Int64Counter
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -59,6 +65,30 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	}
 	builder.meter = Meter(settings)
 	var err, errs error
+	builder.ProcessorSpansieveBypassedLogRecords, err = builder.meter.Int64Counter(
+		"otelcol_processor_spansieve_bypassed_log_records",
+		metric.WithDescription("Log records that were passed on unredacted because they were not selected. [Alpha]"),
+		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorSpansieveBypassedSpans, err = builder.meter.Int64Counter(
+		"otelcol_processor_spansieve_bypassed_spans",
+		metric.WithDescription("Spans that were passed on unredacted because they were not selected. [Alpha]"),
+		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorSpansieveRefusedLogRecords, err = builder.meter.Int64Counter(
+		"otelcol_processor_spansieve_refused_log_records",
+		metric.WithDescription("Log records that were selected and that the sidecar did not acknowledge. Their sender got an error. [Alpha]"),
+		metric.WithUnit("{record}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorSpansieveRefusedSpans, err = builder.meter.Int64Counter(
+		"otelcol_processor_spansieve_refused_spans",
+		metric.WithDescription("Spans that were selected and that the sidecar did not acknowledge. Their sender got an error. [Alpha]"),
+		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.ProcessorSpansieveRejectedLogRecords, err = builder.meter.Int64Counter(
 		"otelcol_processor_spansieve_rejected_log_records",
 		metric.WithDescription("Log records that the sidecar found invalid and left out of its reply. [Alpha]"),
@@ -69,6 +99,18 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_processor_spansieve_rejected_spans",
 		metric.WithDescription("Spans that the sidecar found invalid and left out of its reply. [Alpha]"),
 		metric.WithUnit("{span}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorSpansieveRetries, err = builder.meter.Int64Counter(
+		"otelcol_processor_spansieve_retries",
+		metric.WithDescription("Calls to the sidecar that repeated a failed one. [Alpha]"),
+		metric.WithUnit("{call}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.ProcessorSpansieveSplitBatches, err = builder.meter.Int64Counter(
+		"otelcol_processor_spansieve_split_batches",
+		metric.WithDescription("Batches that were too large for one call to the sidecar. [Alpha]"),
+		metric.WithUnit("{batch}"),
 	)
 	errs = errors.Join(errs, err)
 	return &builder, errs

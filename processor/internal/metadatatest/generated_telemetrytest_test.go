@@ -19,12 +19,36 @@ func TestSetupTelemetry(t *testing.T) {
 	tb, err := metadata.NewTelemetryBuilder(testTel.NewTelemetrySettings())
 	require.NoError(t, err)
 	defer tb.Shutdown()
+	tb.ProcessorSpansieveBypassedLogRecords.Add(context.Background(), 1)
+	tb.ProcessorSpansieveBypassedSpans.Add(context.Background(), 1)
+	tb.ProcessorSpansieveRefusedLogRecords.Add(context.Background(), 1)
+	tb.ProcessorSpansieveRefusedSpans.Add(context.Background(), 1)
 	tb.ProcessorSpansieveRejectedLogRecords.Add(context.Background(), 1)
 	tb.ProcessorSpansieveRejectedSpans.Add(context.Background(), 1)
+	tb.ProcessorSpansieveRetries.Add(context.Background(), 1)
+	tb.ProcessorSpansieveSplitBatches.Add(context.Background(), 1)
+	AssertEqualProcessorSpansieveBypassedLogRecords(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualProcessorSpansieveBypassedSpans(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualProcessorSpansieveRefusedLogRecords(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualProcessorSpansieveRefusedSpans(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
 	AssertEqualProcessorSpansieveRejectedLogRecords(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 	AssertEqualProcessorSpansieveRejectedSpans(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualProcessorSpansieveRetries(t, testTel,
+		[]metricdata.DataPoint[int64]{{Value: 1}},
+		metricdatatest.IgnoreTimestamp())
+	AssertEqualProcessorSpansieveSplitBatches(t, testTel,
 		[]metricdata.DataPoint[int64]{{Value: 1}},
 		metricdatatest.IgnoreTimestamp())
 

@@ -21,11 +21,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Reply says how much of the clean batch comes back. What the sidecar spools is the same for each.
+type Reply int32
+
+const (
+	Reply_REPLY_ALL Reply = 0
+	// The batch without content.
+	Reply_REPLY_STRUCTURE Reply = 1
+	// Only the acknowledgement.
+	Reply_REPLY_NONE Reply = 2
+)
+
+// Enum value maps for Reply.
+var (
+	Reply_name = map[int32]string{
+		0: "REPLY_ALL",
+		1: "REPLY_STRUCTURE",
+		2: "REPLY_NONE",
+	}
+	Reply_value = map[string]int32{
+		"REPLY_ALL":       0,
+		"REPLY_STRUCTURE": 1,
+		"REPLY_NONE":      2,
+	}
+)
+
+func (x Reply) Enum() *Reply {
+	p := new(Reply)
+	*p = x
+	return p
+}
+
+func (x Reply) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Reply) Descriptor() protoreflect.EnumDescriptor {
+	return file_spansieve_v1_sieve_proto_enumTypes[0].Descriptor()
+}
+
+func (Reply) Type() protoreflect.EnumType {
+	return &file_spansieve_v1_sieve_proto_enumTypes[0]
+}
+
+func (x Reply) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Reply.Descriptor instead.
+func (Reply) EnumDescriptor() ([]byte, []int) {
+	return file_spansieve_v1_sieve_proto_rawDescGZIP(), []int{0}
+}
+
 type ProcessRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A serialized OTLP ExportTraceServiceRequest or ExportLogsServiceRequest. It travels as bytes so
 	// that a string of invalid UTF-8 reaches the sidecar, which repairs it.
 	Otlp          []byte `protobuf:"bytes,1,opt,name=otlp,proto3" json:"otlp,omitempty"`
+	Reply         Reply  `protobuf:"varint,2,opt,name=reply,proto3,enum=spansieve.v1.Reply" json:"reply,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -65,6 +118,13 @@ func (x *ProcessRequest) GetOtlp() []byte {
 		return x.Otlp
 	}
 	return nil
+}
+
+func (x *ProcessRequest) GetReply() Reply {
+	if x != nil {
+		return x.Reply
+	}
+	return Reply_REPLY_ALL
 }
 
 type ProcessResponse struct {
@@ -134,13 +194,19 @@ var File_spansieve_v1_sieve_proto protoreflect.FileDescriptor
 
 const file_spansieve_v1_sieve_proto_rawDesc = "" +
 	"\n" +
-	"\x18spansieve/v1/sieve.proto\x12\fspansieve.v1\"$\n" +
+	"\x18spansieve/v1/sieve.proto\x12\fspansieve.v1\"O\n" +
 	"\x0eProcessRequest\x12\x12\n" +
-	"\x04otlp\x18\x01 \x01(\fR\x04otlp\"f\n" +
+	"\x04otlp\x18\x01 \x01(\fR\x04otlp\x12)\n" +
+	"\x05reply\x18\x02 \x01(\x0e2\x13.spansieve.v1.ReplyR\x05reply\"f\n" +
 	"\x0fProcessResponse\x12\x12\n" +
 	"\x04otlp\x18\x01 \x01(\fR\x04otlp\x12\x1a\n" +
 	"\brejected\x18\x02 \x01(\x03R\brejected\x12#\n" +
-	"\rerror_message\x18\x03 \x01(\tR\ferrorMessage2\xa1\x01\n" +
+	"\rerror_message\x18\x03 \x01(\tR\ferrorMessage*;\n" +
+	"\x05Reply\x12\r\n" +
+	"\tREPLY_ALL\x10\x00\x12\x13\n" +
+	"\x0fREPLY_STRUCTURE\x10\x01\x12\x0e\n" +
+	"\n" +
+	"REPLY_NONE\x10\x022\xa1\x01\n" +
 	"\x05Sieve\x12L\n" +
 	"\rProcessTraces\x12\x1c.spansieve.v1.ProcessRequest\x1a\x1d.spansieve.v1.ProcessResponse\x12J\n" +
 	"\vProcessLogs\x12\x1c.spansieve.v1.ProcessRequest\x1a\x1d.spansieve.v1.ProcessResponseB;Z9github.com/spansieve/spansieve/processor/internal/sievepbb\x06proto3"
@@ -157,21 +223,24 @@ func file_spansieve_v1_sieve_proto_rawDescGZIP() []byte {
 	return file_spansieve_v1_sieve_proto_rawDescData
 }
 
+var file_spansieve_v1_sieve_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_spansieve_v1_sieve_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_spansieve_v1_sieve_proto_goTypes = []any{
-	(*ProcessRequest)(nil),  // 0: spansieve.v1.ProcessRequest
-	(*ProcessResponse)(nil), // 1: spansieve.v1.ProcessResponse
+	(Reply)(0),              // 0: spansieve.v1.Reply
+	(*ProcessRequest)(nil),  // 1: spansieve.v1.ProcessRequest
+	(*ProcessResponse)(nil), // 2: spansieve.v1.ProcessResponse
 }
 var file_spansieve_v1_sieve_proto_depIdxs = []int32{
-	0, // 0: spansieve.v1.Sieve.ProcessTraces:input_type -> spansieve.v1.ProcessRequest
-	0, // 1: spansieve.v1.Sieve.ProcessLogs:input_type -> spansieve.v1.ProcessRequest
-	1, // 2: spansieve.v1.Sieve.ProcessTraces:output_type -> spansieve.v1.ProcessResponse
-	1, // 3: spansieve.v1.Sieve.ProcessLogs:output_type -> spansieve.v1.ProcessResponse
-	2, // [2:4] is the sub-list for method output_type
-	0, // [0:2] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0, // 0: spansieve.v1.ProcessRequest.reply:type_name -> spansieve.v1.Reply
+	1, // 1: spansieve.v1.Sieve.ProcessTraces:input_type -> spansieve.v1.ProcessRequest
+	1, // 2: spansieve.v1.Sieve.ProcessLogs:input_type -> spansieve.v1.ProcessRequest
+	2, // 3: spansieve.v1.Sieve.ProcessTraces:output_type -> spansieve.v1.ProcessResponse
+	2, // 4: spansieve.v1.Sieve.ProcessLogs:output_type -> spansieve.v1.ProcessResponse
+	3, // [3:5] is the sub-list for method output_type
+	1, // [1:3] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_spansieve_v1_sieve_proto_init() }
@@ -184,13 +253,14 @@ func file_spansieve_v1_sieve_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_spansieve_v1_sieve_proto_rawDesc), len(file_spansieve_v1_sieve_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_spansieve_v1_sieve_proto_goTypes,
 		DependencyIndexes: file_spansieve_v1_sieve_proto_depIdxs,
+		EnumInfos:         file_spansieve_v1_sieve_proto_enumTypes,
 		MessageInfos:      file_spansieve_v1_sieve_proto_msgTypes,
 	}.Build()
 	File_spansieve_v1_sieve_proto = out.File
