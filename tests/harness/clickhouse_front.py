@@ -7,6 +7,7 @@ PUT /NAME arms one fault for the next insert into otel_traces:
 
 import base64
 import re
+import ssl
 import sys
 import tempfile
 import threading
@@ -17,7 +18,7 @@ import chdb
 import lz4.frame
 
 CREDENTIALS = "Basic " + base64.b64encode(b"tester:open@sesame").decode()
-SETTINGS = ("readonly", "max_memory_usage", "max_partitions_per_insert_block")
+SETTINGS = ("readonly", "max_memory_usage", "max_partitions_per_insert_block", "mutations_sync")
 ENGINE = chdb.connect("clickhouse-server")
 running = set()
 faults = []
@@ -107,5 +108,9 @@ def execute(sql, options):
 
 
 server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler)
+if certificate := sys.argv[2:]:
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*certificate)
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
 print("listening", flush=True)
 server.serve_forever()

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import grpc
 import httpx
+import psutil
 import pytest
 import yaml
 import zstandard
@@ -134,7 +135,7 @@ class Sidecar(Process):
 
     def of(self, table, *trace_ids):
         listed = [id_.hex() if isinstance(id_, bytes) else id_ for id_ in trace_ids]
-        return self.rows(f"SELECT * FROM {table} WHERE TraceId IN {listed} ORDER BY Timestamp")
+        return self.rows(f"SELECT * FROM {table} WHERE TraceId IN {listed} ORDER BY 1")
 
     def metric(self, name, **labels):
         text = httpx.get(f"http://{self.http}/metrics", trust_env=False).text
@@ -142,12 +143,8 @@ class Sidecar(Process):
         return sum(s.value for s in samples if s.name == f"spansieve_{name}" and labels.items() <= s.labels.items())
 
     def workers(self):
-        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        children = []
-        for task in tasks:
-            with suppress(OSError):
-                children += [pid for pid in task.read_text().split() if b"spawn_main" in _command_line(pid)]
-        return list(map(int, children))
+        """They are forked by a child of the main process."""
+        return [worker.pid for child in psutil.Process(self.process.pid).children() for worker in child.children()]
 
     def everything_stored(self):
         """Every table, every file of the data directory, and the spool's records unpacked."""
@@ -161,10 +158,6 @@ class Sidecar(Process):
     def spooled(self):
         with closing(sqlite3.connect(f"file:{self.data_dir}/spool.sqlite?mode=ro", uri=True)) as spool:
             return [zstandard.decompress(data) for (data,) in spool.execute("SELECT data FROM bodies")]
-
-
-def _command_line(pid):
-    return Path(f"/proc/{pid}/cmdline").read_bytes()
 
 
 class Collector(Process):
@@ -226,18 +219,26 @@ class Backend:
 class ClickHouseServer(Process):
     """A real server if SPANSIEVE_TEST_CLICKHOUSE_URL names one, else an HTTP front over embedded ClickHouse."""
 
-    def __init__(self, folder, needs_faults=False):
+    def __init__(self, folder, needs_faults=False, certificate=()):
         super().__init__(folder, "clickhouse")
         self.address = free_address()
-        real = None if needs_faults else os.environ.get("SPANSIEVE_TEST_CLICKHOUSE_URL")
-        self.url = real or f"http://tester:open%40sesame@{self.address}"
+        self._certificate = certificate
+        real = None if needs_faults or certificate else os.environ.get("SPANSIEVE_TEST_CLICKHOUSE_URL")
+        self.url = real or f"http{'s' if certificate else ''}://tester:open%40sesame@{self.address}"
         self.config = {"url": self.url, "database": f"spansieve_test_{os.urandom(4).hex()}"}
         if not real:
             self.start()
 
     def start(self):
         starts = self.output.count("listening")
-        self._spawn([sys.executable, Path(__file__).with_name("clickhouse_front.py"), re.sub(".*:", "", self.address)])
+        self._spawn(
+            [
+                sys.executable,
+                Path(__file__).with_name("clickhouse_front.py"),
+                re.sub(".*:", "", self.address),
+                *self._certificate,
+            ]
+        )
         self._await("listening", starts + 1)
 
     def command(self, sql):

@@ -1,0 +1,98 @@
+"""`spansieve rules test`."""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spansieve import terminal
+from spansieve.config import Config
+from spansieve.errors import RefusedError
+from spansieve.otlp.files import read_requests
+from spansieve.pipeline.cleaner import Cleaner
+from spansieve.pipeline.work import Reply
+from spansieve.redact.setup import RedactorSetup
+from spansieve.runs.facts import distinct, unpack
+from spansieve.runs.run import Run
+from spansieve.sample.policies import Trace, build
+from spansieve.sample.sampler import Sampler
+from spansieve.sample.verdict import ERROR
+from spansieve.spool.pieces import Piece, is_trace_id, spans_in
+
+_LISTED_TRACES = 50
+
+
+def try_rules(config: Config, paths: Sequence[Path], as_json: bool) -> bool:
+    """Returns whether every request could be read. Rates go by the recorded times."""
+    pieces, is_whole = _read(config, paths)
+    traces = []
+    for key, own in pieces.items():
+        run = Run(key, distinct(fact for piece in own for fact in unpack(piece.facts)))
+        traces.append(Trace(run, (run.start + run.duration) / 1e9, partial(spans_in, [piece.body for piece in own])))
+    sampler = Sampler(config.sampling.policies)
+    alone = [(policy.title, build(policy)) for policy in config.sampling.policies]
+    results: list[dict[str, Any]] = []
+    for trace in sorted(traces, key=lambda trace: trace.now):
+        run, verdict = trace.run, sampler.decide(trace)
+        results.append(
+            {
+                "trace_id": run.trace_id.hex(),
+                "service": run.head.service,
+                "name": run.head.name,
+                "kept": verdict.kept,
+                "reason": verdict.reason,
+                "weight": verdict.weigh(run.head.trace_state)[0] if verdict.kept else 0,
+                "matches": [ERROR] * run.must_keep + [name for name, policy in alone if policy(trace)],
+            }
+        )
+    if as_json:
+        sys.stdout.writelines(json.dumps(result, ensure_ascii=False) + "\n" for result in results)
+    else:
+        _show(results, [(ERROR, "always kept"), *((p.title, p.type) for p in config.sampling.policies)])
+    return is_whole
+
+
+def _read(config: Config, paths: Sequence[Path]) -> tuple[dict[bytes, list[Piece]], bool]:
+    cleaner = Cleaner(config, RedactorSetup.prepare(config.redaction, config.data_dir, makes_key=False).build())
+    pieces: dict[bytes, list[Piece]] = defaultdict(list)
+    is_whole = True
+    for place, request in (entry for path in paths for entry in read_requests(path)):
+        try:
+            if isinstance(request, RefusedError):
+                raise request
+            for piece in cleaner.clean(request, Reply.NONE).pieces:
+                pieces[piece.key].append(piece)
+        except RefusedError as error:
+            print(f"{place}: {error}", file=sys.stderr)
+            is_whole = False
+    traces = {key: own for key, own in pieces.items() if is_trace_id(key)}
+    for own in traces.values():
+        own += [score for piece in own for alias in piece.aliases for score in pieces.get(alias, ())]
+    return traces, is_whole
+
+
+def _show(results: list[dict[str, Any]], policies: list[tuple[str, str]]) -> None:
+    console = terminal.console()
+    rows = [
+        (
+            r["trace_id"],
+            r["service"],
+            r["name"],
+            "keep" if r["kept"] else "drop",
+            r["reason"] or "no policy keeps it",
+            f"{r['weight']:g}",
+        )
+        for r in results[:_LISTED_TRACES]
+    ]
+    console.print(terminal.table(("Trace", "Service", "Name", "Verdict", "Why", "Weight"), rows, ["Weight"]))
+    if len(results) > _LISTED_TRACES:
+        console.print(f"... and {len(results) - _LISTED_TRACES} more, which --json lists")
+    counts = [
+        (name, kind, sum(name in r["matches"] for r in results), sum(r["reason"] == name for r in results))
+        for name, kind in policies
+    ]
+    console.print("", terminal.table(("Policy", "Type", "Matches", "Decides"), counts, ["Matches", "Decides"]), "")
+    console.print(f"Would keep {sum(r['kept'] for r in results)} of {len(results)} traces.")
