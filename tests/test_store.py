@@ -117,3 +117,25 @@ def test_the_spool_migrates_and_refuses_a_newer_format(tmp_path, monkeypatch):
         assert spool.execute("SELECT count(added) FROM traces").fetchone() == (0,)
     with pytest.raises(UserError, match="newer spansieve"):
         database.Database(path)
+
+
+def test_tables_made_from_the_printed_schema_are_used_and_never_altered(launch, server):
+    config = server.config | {"database": f"{server.config['database']}_own"}
+    sidecar = launch.sidecar(start=False, clickhouse=config, sampling=KEEP_ALL)
+    for statement in sidecar.cli("schema").stdout.decode().split(";\n")[:-1]:
+        server.command(statement)
+    definitions = f"SELECT create_table_query FROM system.tables WHERE database = '{config['database']}'"
+    before = server.command(definitions)
+    sidecar.configure(retention={"content": "3d"})
+    assert sidecar.cli("ingest", otlp.CAPTURES / "strands" / "traces.binpb").returncode == 0
+    assert sidecar.rows("SELECT InputTokens FROM genai_runs") == [{"InputTokens": 560}]
+    assert server.command(definitions) == before
+    server.command(f"DROP DATABASE {config['database']}")
+
+
+def test_the_schema_for_a_cluster_is_replicated_and_parses(server):
+    script = schema.Schema(ClickHouseConfig(url=server.url, cluster="{cluster}"), RetentionConfig()).script(0)
+    for statement in script.split(";\n")[:-1]:
+        assert ("ON CLUSTER '{cluster}'" in statement) != statement.strip().startswith("INSERT")
+        assert ("ENGINE = Replicated" in statement) == ("CREATE TABLE" in statement)
+        assert server.command(f"EXPLAIN AST {statement}")

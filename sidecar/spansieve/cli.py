@@ -23,12 +23,19 @@ app = typer.Typer(
 )
 
 ConfigFile = Annotated[Path | None, typer.Option("--config", "-c", metavar="FILE", help="A YAML configuration.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def load(path: Path | None) -> "Config":
     from spansieve.config import load_config
 
     return load_config(path)
+
+
+def _warm_up() -> None:
+    from spansieve.pipeline.forking import warm_up
+
+    warm_up()
 
 
 def _show_version(asked: bool) -> None:
@@ -51,6 +58,7 @@ def _options(
 @app.command()
 def serve(config: ConfigFile = None) -> None:
     """Receive OTLP and the processor's calls until stopped."""
+    _warm_up()
     from spansieve.commands.serve import serve
 
     logging.getLogger("spansieve").setLevel(logging.INFO)
@@ -60,6 +68,7 @@ def serve(config: ConfigFile = None) -> None:
 @app.command()
 def demo(config: ConfigFile = None) -> None:
     """Send sample agent runs through a sidecar, and show what became of them."""
+    _warm_up()
     from spansieve.commands.demo import demo
 
     demo(load(config))
@@ -99,6 +108,63 @@ def redact(
     from spansieve.commands.redact import redact
 
     raise typer.Exit(0 if redact(load(config), jsonl) else 1)
+
+
+@app.command()
+def check(config: ConfigFile = None) -> None:
+    """Validate the configuration, and the files that it names."""
+    from spansieve.commands.check import check
+
+    check(load(config))
+
+
+@app.command()
+def forget(
+    config: ConfigFile = None,
+    trace: Annotated[list[str] | None, typer.Option(metavar="ID", help="A trace id. Repeatable.")] = None,
+    conversation: Annotated[list[str] | None, typer.Option(metavar="ID", help="A conversation id.")] = None,
+    user: Annotated[list[str] | None, typer.Option(metavar="ID", help="A user id, raw or as its pseudonym.")] = None,
+    value: Annotated[bool, typer.Option("--value", help="Read raw values from standard input, one a line.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the traces.")] = False,
+) -> None:
+    """Erase traces from every local copy, and print their ids."""
+    from spansieve.commands.forget import forget
+
+    forget(load(config), {"trace": trace or [], "conversation": conversation or [], "user": user or []}, value, dry_run)
+
+
+@app.command()
+def schema(
+    config: ConfigFile = None,
+    version: Annotated[int, typer.Option("--from", min=0, help="Print only the upgrade from this version.")] = 0,
+) -> None:
+    """Print the ClickHouse DDL, for those who create the tables themselves."""
+    from spansieve.store.schema import Schema
+
+    loaded = load(config)
+    print(Schema(loaded.clickhouse, loaded.retention).script(version), end="")
+
+
+@app.command()
+def fetch_model(config: ConfigFile = None) -> None:
+    """Download and convert the name model now, so that no later start needs the network."""
+    from spansieve.redact.names import DEFAULT_MODEL, prepare_model
+
+    print(prepare_model(load(config).redaction.model or DEFAULT_MODEL))
+
+
+rules = typer.Typer(help="Try the sampling policies.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(rules, name="rules")
+
+
+@rules.command("test")
+def rules_test(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")], config: ConfigFile = None, as_json: AsJson = False
+) -> None:
+    """Show what each policy would keep of recorded OTLP traffic, and why. Stores nothing."""
+    from spansieve.commands.rules import try_rules
+
+    raise typer.Exit(0 if try_rules(load(config), files, as_json) else 1)
 
 
 def main() -> None:

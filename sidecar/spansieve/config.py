@@ -3,9 +3,9 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import ByteSize, Field, ValidationError, field_validator
+from pydantic import ByteSize, Field, ValidationError, field_validator, model_validator
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -15,21 +15,17 @@ from pydantic_settings import (
 
 from spansieve.coalesce.config import CoalesceConfig
 from spansieve.errors import UserError
-from spansieve.options import Address, Section, read_yaml, tidy_keys
+from spansieve.forward.config import ForwardConfig
+from spansieve.options import Section, expand, read_yaml, tidy_keys
 from spansieve.redact.config import RedactionConfig
 from spansieve.runs.prices import Price
 from spansieve.sample.config import SamplingConfig
+from spansieve.server.config import AuthConfig, ListenConfig, TlsConfig, is_local
 from spansieve.store.config import ClickHouseConfig, RetentionConfig
 
 _ENV_PREFIX = "SPANSIEVE_"
 # Kubernetes sets these for a Service whose name starts with "spansieve". TEST_ is the test suite's.
 _FOREIGN_ENV = re.compile(r"(?!.*__)(\w+_)?(service_host|service_port\w*|port(_\d\w*)?)|test_\w+")
-
-
-class ListenConfig(Section):
-    grpc: Address = "127.0.0.1:14317"
-    http: Address = "127.0.0.1:14318"
-    ui: Address = "127.0.0.1:14319"
 
 
 class LimitsConfig(Section):
@@ -54,6 +50,8 @@ class Config(BaseSettings):
 
     data_dir: Path = Field(Path("spansieve-data"), validate_default=True)
     listen: ListenConfig = ListenConfig()
+    auth: AuthConfig = AuthConfig()
+    tls: TlsConfig | None = None
     workers: int = Field(default_factory=_available_cpus, ge=1)
     limits: LimitsConfig = LimitsConfig()
     clickhouse: ClickHouseConfig = ClickHouseConfig()
@@ -62,6 +60,28 @@ class Config(BaseSettings):
     redaction: RedactionConfig = RedactionConfig()
     retention: RetentionConfig = RetentionConfig()
     sampling: SamplingConfig = SamplingConfig()
+    forward: list[ForwardConfig] = []
+
+    def is_protected_without_token(self, address: str) -> bool:
+        return is_local(address) or bool(self.tls and self.tls.client_ca_file)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        return expand(data)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key, access in (("grpc", "write"), ("http", "write"), ("ui", "read")):
+            has_token = any(token.access == access for token in self.auth.tokens)
+            if not has_token and not self.is_protected_without_token(getattr(self.listen, key)):
+                raise ValueError(
+                    f"listen.{key} is not a loopback address, so it needs a token with 'access: {access}' "
+                    "under auth.tokens, or tls.client_ca_file"
+                )
+        if len({target.name for target in self.forward}) < len(self.forward):
+            raise ValueError("forward: two entries have the same name")
+        return self
 
     @field_validator("data_dir")
     @classmethod
@@ -105,4 +125,4 @@ def _is_unknown(variable: str) -> bool:
 
 def _problem(detail: dict[str, Any]) -> str:
     message = "unknown key" if detail["type"] == "extra_forbidden" else detail["msg"]
-    return f"{'.'.join(map(str, detail['loc']))}: {message.removeprefix('Value error, ')}"
+    return ": ".join(filter(None, [".".join(map(str, detail["loc"])), message.removeprefix("Value error, ")]))

@@ -31,6 +31,18 @@ class UnavailableError(RefusedError):
 
     cause = "unavailable"
 
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class UnauthenticatedError(RefusedError):
+    cause = "unauthenticated"
+
+
+class ForbiddenError(RefusedError):
+    cause = "forbidden"
+
 
 def describe(error: BaseException) -> str:
     """Name an unexpected error by its type and place, because its message may quote raw text."""

@@ -1,5 +1,6 @@
 """The building blocks of the configuration: YAML files, sections, durations and addresses."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, mod
 from spansieve.errors import UserError
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_REFERENCE = re.compile(r"\$\{(env|file):([^}]+)\}")
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|[smhdw])\s*")
 
 
@@ -27,6 +29,31 @@ def _address(value: str) -> str:
     return value
 
 
+def _readable(path: Path) -> Path:
+    if not (path := path.expanduser()).is_file() or not os.access(path, os.R_OK):
+        raise ValueError(f"cannot read {path}")
+    return path
+
+
+def _look_up(reference: re.Match[str]) -> str:
+    scheme, name = reference.groups()
+    if scheme == "file":
+        return _readable(Path(name)).read_text("utf-8-sig").strip()
+    name, has_default, default = name.partition(":-")
+    if name not in os.environ and not has_default:
+        raise ValueError(f"the environment variable {name} is not set")
+    return os.environ.get(name) or default
+
+
+def expand(value: Any) -> Any:
+    """Replace `${env:NAME}`, `${env:NAME:-default}` and `${file:PATH}` in every string."""
+    if isinstance(value, dict):
+        return {key: expand(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(expand, value))
+    return _REFERENCE.sub(_look_up, value) if isinstance(value, str) else value
+
+
 def split_address(address: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     return host.strip("[]"), int(port)
@@ -34,6 +61,7 @@ def split_address(address: str) -> tuple[str, int]:
 
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 Address = Annotated[str, AfterValidator(_address)]
+ExistingFile = Annotated[Path, AfterValidator(_readable)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 

@@ -14,6 +14,7 @@ from rich.text import Text
 from spansieve.config import Config
 from spansieve.otlp.signals import TRACES
 from spansieve.samples import sample_runs
+from spansieve.server.config import AuthConfig, ListenConfig, is_local
 from spansieve.server.sidecar import Sidecar, running
 
 _SHOWN_QUESTIONS = 3
@@ -35,6 +36,9 @@ class _Markers(RegexHighlighter):
 def demo(config: Config) -> None:
     console = Console(highlight=False)
     console.print(Text(f"Starting a sidecar with its data in {config.data_dir}"))
+    # The demo is for this machine alone, and its invented runs are not for anyone's vendor.
+    listen = config.listen if all(is_local(address) for _, address in config.listen) else ListenConfig()
+    config = config.model_copy(update={"listen": listen, "auth": AuthConfig(), "tls": None, "forward": []})
     with running(config) as sidecar:
         runs = list(sample_runs(random.Random(), time.time_ns()))
         with grpc.insecure_channel(sidecar.grpc, options=[("grpc.enable_http_proxy", 0)]) as channel:

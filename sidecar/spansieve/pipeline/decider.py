@@ -5,18 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import msgspec
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spansieve.errors import describe
-from spansieve.otlp.attributes import Attributes
-from spansieve.otlp.signals import TRACES
 from spansieve.pipeline.metrics import Metrics
 from spansieve.runs.facts import distinct
 from spansieve.runs.run import Run
 from spansieve.sample.policies import Trace
 from spansieve.sample.sampler import Sampler
 from spansieve.sample.verdict import UNTRACED, Verdict
-from spansieve.spool.pieces import is_trace_id, unpack_body
+from spansieve.spool.pieces import is_trace_id, spans_in
 from spansieve.spool.spool import Decision, HeldTrace, Spool, State
 
 log = logging.getLogger(__name__)
@@ -60,20 +57,15 @@ class Decider:
             return trace.verdict
         if not is_trace_id(trace.key):
             return Verdict(True, UNTRACED)
+        bodies = (self._spool.body(piece.id) for piece in trace.pieces)
         try:
-            verdict = self.sampler.decide(Trace(run, now, lambda: self._spans(trace), trace.verdict is not None))
+            verdict = self.sampler.decide(
+                Trace(run, now, lambda: spans_in(filter(None, bodies)), trace.verdict is not None)
+            )
         except Exception as error:
             log.error("kept a trace that could not be judged: %s", describe(error))
             verdict = Verdict(True, "policy_failed")
         return msgspec.structs.replace(verdict, partial=True) if verdict.kept and trace.forgotten else verdict
-
-    def _spans(self, trace: HeldTrace) -> Iterator[tuple[Attributes, Span]]:
-        for piece in trace.pieces:
-            for group in unpack_body(body) if (body := self._spool.body(piece.id)) else ():
-                if group.signal == TRACES.name:
-                    resource, _, spans = group.open()
-                    attributes = Attributes(resource.attributes)
-                    yield from ((attributes, span) for span in spans)
 
     def _count(self, decisions: list[Decision]) -> None:
         metrics = self._metrics

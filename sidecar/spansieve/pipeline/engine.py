@@ -1,5 +1,6 @@
 """Everything behind the listeners, in the one process that owns the data directory."""
 
+import gc
 import logging
 import threading
 import time
@@ -9,7 +10,9 @@ from typing import Self
 
 from spansieve.config import Config
 from spansieve.errors import RefusedError, UnavailableError, describe
+from spansieve.forward.forwarder import Forwarder
 from spansieve.otlp.decode import Payload, check_size
+from spansieve.pipeline import forking
 from spansieve.pipeline.decider import Decider
 from spansieve.pipeline.metrics import Metrics
 from spansieve.pipeline.sinks import Feeder, Sink
@@ -46,12 +49,19 @@ class Engine:
         self.database = database = Database(config.data_dir / "spool.sqlite")
         self._cleanup.callback(database.close)
         self.spool = spool = Spool(database, config.limits.spool, config.sampling.decision_wait, metrics.evicted.inc)
-        self.store = Store(config.clickhouse, config.retention, config.data_dir, spool.adopt)
-        self._cleanup.callback(self.store.close)
-        sinks: list[Sink] = [self.store]
+        self.store = (
+            Store(config.clickhouse, config.retention, config.data_dir, spool.adopt)
+            if config.clickhouse.enabled
+            else None
+        )
+        sinks: list[Sink] = [*([self.store] if self.store else []), *map(Forwarder, config.forward)]
+        for sink in sinks:
+            self._cleanup.callback(sink.close)
         self._feeders = [Feeder(sink, Outbox(database, spool, sink.name, sink.batch_bytes), metrics) for sink in sinks]
         names = [sink.name for sink in sinks]
-        self._decider = Decider(spool, Sampler(config.sampling.policies), names, self.store.name, metrics)
+        self._decider = Decider(
+            spool, Sampler(config.sampling.policies), names, Store.name if self.store else None, metrics
+        )
         metrics.received.inc(spool.pending_records())
         metrics.pending.set_function(spool.pending_records)
         metrics.spool_limit.set(config.limits.spool)
@@ -68,13 +78,19 @@ class Engine:
 
     def start(self) -> None:
         setup = RedactorSetup.prepare(self.config.redaction, self.config.data_dir)
-        self._workers = Workers(self.config, setup, self.metrics.worker_restarts.inc)
-        self._cleanup.callback(self._workers.stop)
+        forking.warm_up()
         try:
-            self.store.open()
+            if self.store:
+                self.store.open()
         except UnavailableError as error:
             log.warning("%s. Spans wait in the spool until it answers", error)
+        for sink in self.spool.note_sinks([feeder.sink.name for feeder in self._feeders]):
+            log.warning("%s is no longer configured. What waits for it goes when the spool needs the room", sink)
+        self._workers = Workers(self.config, setup, self.metrics.worker_restarts.inc)
+        self._cleanup.callback(self._workers.stop)
         self._workers.await_ready()
+        gc.freeze()
+        gc.set_threshold(50_000)
         threads = [threading.Thread(target=self._keep_deciding, name="decider")]
         threads += (
             threading.Thread(target=feeder.run, args=(self._stop,), name=feeder.sink.name) for feeder in self._feeders
@@ -142,6 +158,14 @@ class Engine:
                 break
         if problems:
             raise UnavailableError("; ".join(problems))
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Nothing is decided or written meanwhile. Requests are still taken."""
+        with ExitStack() as locks:
+            for lock in (self._deciding, *(feeder.lock for feeder in self._feeders)):
+                locks.enter_context(lock)
+            yield
 
     def set_policies(self, sampling: SamplingConfig) -> None:
         self._decider.sampler = Sampler(sampling.policies)

@@ -3,25 +3,28 @@
 import logging
 import threading
 import time
-from typing import Any, Protocol
+from typing import Protocol
 
 from spansieve.errors import UnavailableError, UserError, describe
 from spansieve.pipeline.metrics import Metrics
-from spansieve.spool.outbox import Batch, Outbox
+from spansieve.spool.outbox import Batch, Outbox, Refused
 
 log = logging.getLogger(__name__)
 
 # ClickHouse prefers few large inserts to many small ones.
 _GATHER_SECONDS = 0.5
 _MAX_BACKOFF = 10.0
+_MAX_RETRY_AFTER = 300.0
 
 
 class Sink(Protocol):
     name: str
     batch_bytes: int
 
-    def write(self, batch: Batch) -> list[tuple[bytes, str, Any]]:
+    def write(self, batch: Batch) -> Refused:
         """Returns what it will never accept. Raises UnavailableError to get the batch again later."""
+
+    def close(self) -> None: ...
 
 
 class Feeder:
@@ -29,7 +32,7 @@ class Feeder:
         self.sink = sink
         self._outbox = outbox
         self._metrics = metrics
-        self._lock = threading.Lock()
+        self.lock = threading.Lock()
         self._problem = ""
         metrics.sink_lag.labels(sink.name).set_function(lambda: max(time.time() - (outbox.oldest() or time.time()), 0))
 
@@ -38,8 +41,10 @@ class Feeder:
         while not stop.wait(pause):
             try:
                 pause = 0 if self._step() else _GATHER_SECONDS
-            except UnavailableError:
-                pause = min(max(2 * pause, _GATHER_SECONDS), _MAX_BACKOFF)
+            except UnavailableError as error:
+                pause = max(
+                    min(max(2 * pause, _GATHER_SECONDS), _MAX_BACKOFF), min(error.retry_after, _MAX_RETRY_AFTER)
+                )
 
     def drain(self) -> None:
         """Write all that is in the outbox now. Raises UnavailableError if the sink does not take it."""
@@ -49,7 +54,7 @@ class Feeder:
 
     def _step(self) -> bool:
         """Returns whether more is waiting."""
-        with self._lock:
+        with self.lock:
             try:
                 if (batch := self._outbox.take()) is None:
                     return False
@@ -61,7 +66,9 @@ class Feeder:
                 if problem != self._problem:
                     log.warning("cannot write to %s, and the spool holds on to it: %s", self.sink.name, problem)
                 self._problem = problem
-                raise UnavailableError(f"cannot write to {self.sink.name}: {problem}") from None
+                raise UnavailableError(
+                    f"cannot write to {self.sink.name}: {problem}", getattr(error, "retry_after", 0)
+                ) from None
             if self._problem:
                 log.info("writing to %s again", self.sink.name)
                 self._problem = ""

@@ -1,10 +1,7 @@
 """The worker processes. Raw text reaches them through a pipe, and only clean text comes back."""
 
 import logging
-import multiprocessing
-import os
 import queue
-import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,10 +11,9 @@ from multiprocessing.connection import Connection
 import msgspec
 
 from spansieve.config import Config
-from spansieve.errors import RefusedError, UnavailableError, UserError, describe
-from spansieve.logs import start_logging
+from spansieve.errors import RefusedError, UnavailableError, UserError
 from spansieve.otlp.decode import Payload
-from spansieve.otlp.signals import SIGNALS
+from spansieve.pipeline import forking
 from spansieve.pipeline.work import Cleaned, Reply
 from spansieve.redact.setup import RedactorSetup
 
@@ -28,45 +24,16 @@ _GONE = (EOFError, OSError)
 
 
 def _work(pipe: Connection, config: Config, setup: RedactorSetup) -> None:
-    # A signal to the whole process group must not cut the shutdown short. The pipe's end stops a worker.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    start_logging()
-    from spansieve.pipeline.cleaner import Cleaner
+    from spansieve.pipeline.worker import work  # already imported where this runs
 
-    with suppress(*_GONE):
-        try:
-            cleaner = Cleaner(config, setup.build())
-        except UserError as error:
-            pipe.send(error)
-            return
-        pipe.send(None)
-        while True:
-            name, is_json, reply = pipe.recv()
-            payload = Payload(SIGNALS[name], pipe.recv_bytes(), is_json)
-            try:
-                result: bytes | RefusedError = msgspec.msgpack.encode(cleaner.clean(payload, reply))
-            except RefusedError as error:
-                result = error
-            except Exception as error:
-                log.error("could not clean a request: %s", describe(error))
-                result = UnavailableError("the request could not be cleaned: see the sidecar's log")
-            pipe.send(result)
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
+    work(pipe, config, setup)
 
 
 class _Worker:
     def __init__(self, config: Config, setup: RedactorSetup) -> None:
-        # Forking a process that runs gRPC can hang.
-        context = multiprocessing.get_context("spawn")
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(theirs, config, setup), name="spansieve-worker")
+        forking.warm_up()
+        self.pipe, theirs = forking.CONTEXT.Pipe()
+        self.process = forking.CONTEXT.Process(target=_work, args=(theirs, config, setup), name="spansieve-worker")
         self.process.start()
         theirs.close()
 
@@ -81,6 +48,7 @@ class _Worker:
     def stop(self) -> None:
         self.process.kill()
         self.process.join()
+        self.pipe.close()
 
 
 class Workers:

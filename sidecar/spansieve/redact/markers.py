@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import phonenumbers
 
 from spansieve.redact import findings as types
-from spansieve.redact.media import MEDIA_TYPES
+from spansieve.redact.media_types import MEDIA_TYPES
 
 # Sixteen hex digits could also be a card number. A pseudonym never has a run of digits that long,
 # so text that only poses as a marker is scanned like any other.

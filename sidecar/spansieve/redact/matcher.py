@@ -1,10 +1,15 @@
 """One hyperscan pass says where each detector should look. The detector then decides, in Python."""
 
+import hashlib
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 
 import hyperscan
+from platformdirs import user_cache_path
 
 from spansieve.redact import addresses
 from spansieve.redact.findings import LOCATION, MEDIA, Finding
@@ -51,14 +56,31 @@ def _triggers(detector: Detector) -> Sequence[str]:
     return [detector.trigger] if isinstance(detector.trigger, str) else detector.trigger
 
 
+def _compiled(triggers: list[str], flags: list[int]) -> hyperscan.Database:
+    """Compiling takes over a second, so the result is kept in the user's cache where that can be written."""
+    digest = hashlib.sha256(repr((triggers, flags, version("hyperscan"))).encode()).hexdigest()
+    path = user_cache_path("spansieve") / "patterns" / digest[:32]
+    with suppress(OSError, hyperscan.error):
+        database = hyperscan.loadb(path.read_bytes(), hyperscan.HS_MODE_BLOCK)
+        database.scratch = hyperscan.Scratch(database)
+        return database
+    database = hyperscan.Database()
+    database.compile([trigger.encode() for trigger in triggers], range(len(triggers)), flags=flags)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(hyperscan.dumpb(database))
+        draft.replace(path)
+    return database
+
+
 class Matcher:
     def __init__(self, detectors: Sequence[Detector]) -> None:
         self._finders = [d.find for d in detectors for _ in _triggers(d)]
         triggers = [trigger for detector in detectors for trigger in _triggers(detector)]
         flags = [hyperscan.HS_FLAG_SOM_LEFTMOST] * len(triggers) + [0] * len(addresses.TRIGGERS)
         triggers += addresses.TRIGGERS
-        self._database = hyperscan.Database()
-        self._database.compile([trigger.encode() for trigger in triggers], range(len(triggers)), flags=flags)
+        self._database = _compiled(triggers, flags)
 
     def find(self, text: str) -> list[Finding]:
         finders, count = self._finders, len(self._finders)

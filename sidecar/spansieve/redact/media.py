@@ -6,27 +6,8 @@ from collections.abc import Callable, Iterator
 
 from spansieve.redact.findings import MEDIA, Finding
 from spansieve.redact.matcher import Detector
+from spansieve.redact.media_types import UNKNOWN, media_type
 from spansieve.redact.shapes import looks_random
-
-UNKNOWN = "application/octet-stream"
-_SIGNATURES = {
-    b"\x89PNG": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"%PDF": "application/pdf",
-    b"PK\x03\x04": "application/zip",
-    b"\x1f\x8b\x08": "application/gzip",
-    b"ID3": "audio/mpeg",
-    b"OggS": "audio/ogg",
-    b"fLaC": "audio/flac",
-    b"\x1aE\xdf\xa3": "video/webm",
-    b"RIFF....WEBP": "image/webp",
-    b"RIFF....WAVE": "audio/wav",
-    b"....ftyp": "video/mp4",
-}
-_SIGNATURE = re.compile(b"|".join(b"(" + signature + b")" for signature in _SIGNATURES), re.DOTALL)
-# A marker names only these, so that its type can carry nothing of the sender's choosing.
-MEDIA_TYPES = (*_SIGNATURES.values(), "image/svg+xml", "text/plain", "text/csv", "text/html", UNKNOWN)
 
 _DATA_URL = re.compile(r"data:([\w.+/-]{0,100})(?:;[\w=.-]{1,40}){0,3}?;base64,")
 _RUN = re.compile(r"(?:[\w+/-]{60,76}+\r?\n(?=[\w+/-]{4}))*+[\w+/-]++={0,2}", re.ASCII)
@@ -42,12 +23,6 @@ def as_text(data: bytes) -> str | None:
     except UnicodeDecodeError:
         return None
     return None if _CONTROL.search(text) else text
-
-
-def media_type(data: bytes, declared: str = "") -> str:
-    if match := _SIGNATURE.match(data):
-        return MEDIA_TYPES[(match.lastindex or 0) - 1]
-    return declared if declared in MEDIA_TYPES else UNKNOWN
 
 
 def unpack(value: str) -> tuple[bytes, str]:

@@ -12,7 +12,7 @@ from spansieve.redact.escapes import Readable
 from spansieve.redact.findings import MEDIA, PERSON, TYPES, UNSCANNED, USERNAME, Finding
 from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
 from spansieve.redact.markers import Markers
-from spansieve.redact.media import media_type
+from spansieve.redact.media_types import media_type
 from spansieve.redact.names import NameFinder
 from spansieve.redact.operators import Operators
 from spansieve.redact.rewrite import Rewrite

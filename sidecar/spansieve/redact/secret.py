@@ -11,11 +11,13 @@ from spansieve.errors import UserError
 _LEAST_BYTES = 16
 
 
-def load_key(key_file: Path | None, data_dir: Path) -> bytes:
+def load_key(key_file: Path | None, data_dir: Path, makes_key: bool = True) -> bytes:
     """Read the user's key, or the one in `data_dir`, which is made on first use."""
     path = key_file or data_dir / "pseudonym.key"
     try:
         if key_file is None and not path.exists():
+            if not makes_key:
+                return secrets.token_bytes(32)
             _create(path)
         # An editor's byte order mark or line end must not change every pseudonym.
         key = path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()

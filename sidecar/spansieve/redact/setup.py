@@ -18,8 +18,9 @@ class RedactorSetup:
     model_dir: Path | None
 
     @classmethod
-    def prepare(cls, config: RedactionConfig, data_dir: Path) -> "RedactorSetup":
-        key = load_key(config.key_file, data_dir)
+    def prepare(cls, config: RedactionConfig, data_dir: Path, makes_key: bool = True) -> "RedactorSetup":
+        """A dry run passes `makes_key=False`, and leaves nothing in `data_dir`."""
+        key = load_key(config.key_file, data_dir, makes_key)
         if config.mode == "patterns":
             return cls(config, key, None)
         from spansieve.redact.names import DEFAULT_MODEL, prepare_model

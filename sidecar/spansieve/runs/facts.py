@@ -1,6 +1,6 @@
 """What is remembered of each span and log record, so that a whole trace can be judged without its content.
 
-These are stored as MessagePack arrays, in the spool and in ClickHouse. A new field goes last, with a default.
+These are stored as arrays: MessagePack in the spool, JSON in ClickHouse. A new field goes last, with a default.
 """
 
 from collections.abc import Iterable

@@ -22,10 +22,11 @@ from spansieve.otlp.decode import MAX_REQUEST_BYTES, Payload, check_size
 from spansieve.otlp.ids import INVALID_SPAN
 from spansieve.otlp.signals import SIGNALS
 from spansieve.pipeline.engine import MAX_REQUESTS, Engine
+from spansieve.server.auth import Gate
 from spansieve.server.grpc_listener import RETRY_SECONDS, status_of
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
-STATUS_CODES = {"undecodable": 400, "too_large": 413, "unavailable": 503}
+STATUS_CODES = {"undecodable": 400, "too_large": 413, "unavailable": 503, "unauthenticated": 401, "forbidden": 403}
 
 # Each stops one byte past the limit, so a small request cannot unpack into a large one.
 _DECOMPRESSORS: dict[str, Callable[[bytes, int], bytes]] = {
@@ -55,6 +56,10 @@ def _answer(message: Message, is_json: bool, status: int = 200) -> Response:
 
 
 def otlp_app(engine: Engine) -> Starlette:
+    writers, readers = (
+        Gate(engine.config, engine.config.listen.http, "write"),
+        Gate(engine.config, engine.config.listen.http, "read"),
+    )
     threads = ThreadPoolExecutor(MAX_REQUESTS + 32)
 
     async def export(request: Request) -> Response:
@@ -74,6 +79,7 @@ def otlp_app(engine: Engine) -> Starlette:
             return signal.reply(engine.accept(Payload(signal, data, is_json)).rejected, INVALID_SPAN)
 
         try:
+            writers.admit(request.headers.get("authorization", ""))
             body = await read_body(request)
             return _answer(await asyncio.get_running_loop().run_in_executor(threads, accept, body), is_json)
         except RefusedError as error:
@@ -87,6 +93,10 @@ def otlp_app(engine: Engine) -> Starlette:
         return PlainTextResponse("ready\n") if engine.is_ready else PlainTextResponse("not ready\n", 503)
 
     def metrics(request: Request) -> Response:
+        try:
+            readers.admit(request.headers.get("authorization", ""))
+        except RefusedError as error:
+            return PlainTextResponse(str(error), STATUS_CODES[error.cause])
         return Response(generate_latest(engine.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     exports = [Route(f"/v1/{name}", export, methods=["POST"]) for name in SIGNALS]

@@ -32,7 +32,7 @@ class Sidecar:
 
 
 def _with_port(address: str, port: int) -> str:
-    return f"{address.rpartition(':')[0]}:{port}"
+    return address if address.startswith("unix:") else f"{address.rpartition(':')[0]}:{port}"
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def running(config: Config) -> Iterator[Sidecar]:
     with datadir.owned(config.data_dir, _LOCK_WAIT), Engine(config) as engine:
         operations = Operations(engine)
         with ExitStack() as listeners:
-            http = WebListener(otlp_app(engine), tcp_socket(config.listen.http, "listen.http"))
+            http = WebListener(otlp_app(engine), tcp_socket(config.listen.http, "listen.http"), config.tls)
             listeners.callback(http.stop, _GRACE_SECONDS)
             grpc = GrpcListener(engine)
             listeners.callback(grpc.stop, _GRACE_SECONDS)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cspansieve/server/sieve.proto\x12\x0cspansieve.v1\"\x1e\n\x0eProcessRequest\x12\x0c\n\x04otlp\x18\x01 \x01(\x0c\"H\n\x0fProcessResponse\x12\x0c\n\x04otlp\x18\x01 \x01(\x0c\x12\x10\n\x08rejected\x18\x02 \x01(\x03\x12\x15\n\rerror_message\x18\x03 \x01(\t2\xa1\x01\n\x05Sieve\x12L\n\rProcessTraces\x12\x1c.spansieve.v1.ProcessRequest\x1a\x1d.spansieve.v1.ProcessResponse\x12J\n\x0bProcessLogs\x12\x1c.spansieve.v1.ProcessRequest\x1a\x1d.spansieve.v1.ProcessResponseB;Z9github.com/spansieve/spansieve/processor/internal/sievepbb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cspansieve/server/sieve.proto\x12\x0cspansieve.v1\"B\n\x0eProcessRequest\x12\x0c\n\x04otlp\x18\x01 \x01(\x0c\x12\"\n\x05reply\x18\x02 \x01(\x0e\x32\x13.spansieve.v1.Reply\"H\n\x0fProcessResponse\x12\x0c\n\x04otlp\x18\x01 \x01(\x0c\x12\x10\n\x08rejected\x18\x02 \x01(\x03\x12\x15\n\rerror_message\x18\x03 \x01(\t*;\n\x05Reply\x12\r\n\tREPLY_ALL\x10\x00\x12\x13\n\x0fREPLY_STRUCTURE\x10\x01\x12\x0e\n\nREPLY_NONE\x10\x02\x32\xa1\x01\n\x05Sieve\x12L\n\rProcessTraces\x12\x1c.spansieve.v1.ProcessRequest\x1a\x1d.spansieve.v1.ProcessResponse\x12J\n\x0bProcessLogs\x12\x1c.spansieve.v1.ProcessRequest\x1a\x1d.spansieve.v1.ProcessResponseB;Z9github.com/spansieve/spansieve/processor/internal/sievepbb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,10 +32,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'spansieve.server.sieve_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z9github.com/spansieve/spansieve/processor/internal/sievepb'
+  _globals['_REPLY']._serialized_start=188
+  _globals['_REPLY']._serialized_end=247
   _globals['_PROCESSREQUEST']._serialized_start=46
-  _globals['_PROCESSREQUEST']._serialized_end=76
-  _globals['_PROCESSRESPONSE']._serialized_start=78
-  _globals['_PROCESSRESPONSE']._serialized_end=150
-  _globals['_SIEVE']._serialized_start=153
-  _globals['_SIEVE']._serialized_end=314
+  _globals['_PROCESSREQUEST']._serialized_end=112
+  _globals['_PROCESSRESPONSE']._serialized_start=114
+  _globals['_PROCESSRESPONSE']._serialized_end=186
+  _globals['_SIEVE']._serialized_start=250
+  _globals['_SIEVE']._serialized_end=411
 # @@protoc_insertion_point(module_scope)

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import ssl
 import threading
 
 import uvicorn
@@ -9,6 +10,7 @@ from starlette.applications import Starlette
 
 from spansieve.errors import UserError
 from spansieve.options import split_address
+from spansieve.server.config import TlsConfig
 
 
 def tcp_socket(address: str, key: str) -> socket.socket:
@@ -25,13 +27,29 @@ def tcp_socket(address: str, key: str) -> socket.socket:
     return listener
 
 
+def _ssl_context(tls: TlsConfig) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(tls.cert_file, tls.key_file)
+        if tls.client_ca_file:
+            context.load_verify_locations(tls.client_ca_file)
+            context.verify_mode = ssl.CERT_REQUIRED
+    except ssl.SSLError as error:
+        raise UserError(
+            f"tls: the files are not a PEM certificate and its key ({error.reason or 'unreadable'})"
+        ) from None
+    return context
+
+
 class WebListener:
-    def __init__(self, app: Starlette, listener: socket.socket) -> None:
+    def __init__(self, app: Starlette, listener: socket.socket, tls: TlsConfig | None) -> None:
         self.address = listener.getsockname()
         config = uvicorn.Config(
             app, log_config=None, access_log=False, lifespan="off", ws="none", server_header=False,
             proxy_headers=False, timeout_keep_alive=120,
         )  # fmt: skip
+        config.load()
+        config.ssl = _ssl_context(tls) if tls else None
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()

@@ -69,6 +69,7 @@ class Database:
             self._db.executescript(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                 "PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;"
+                "PRAGMA secure_delete = ON;"
             )
             version = self.value("PRAGMA user_version")
             if version > len(MIGRATIONS):

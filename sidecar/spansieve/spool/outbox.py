@@ -13,6 +13,9 @@ from spansieve.spool.spool import IN_LIST, HeldTrace, Spool, release_bodies
 
 _MAX_JOBS = 2000
 
+# What a sink will never accept: its trace id, the cause, and the data.
+Refused = list[tuple[bytes, str, Any]]
+
 
 @dataclass(slots=True)
 class Delivery:
@@ -90,8 +93,7 @@ class Outbox:
             size >= self._max_bytes or len(jobs) == _MAX_JOBS,
         )
 
-    def finish(self, batch: Batch, refused: list[tuple[bytes, str, Any]], now: float) -> None:
-        """`refused` holds what the sink will never accept: its trace, the cause and the data."""
+    def finish(self, batch: Batch, refused: Refused, now: float) -> None:
         with self._database.transaction() as db:
             db.execute(f"DELETE FROM outbox WHERE id IN {IN_LIST}", (json.dumps(batch.ids),))
             rows = ((self._sink, key, now, cause, dumps(data)) for key, cause, data in refused)

@@ -1,15 +1,17 @@
 """A piece is the part of one request that belongs to one trace."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 import zstandard
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spansieve.otlp.signals import SIGNALS
+from spansieve.otlp.attributes import Attributes
+from spansieve.otlp.signals import SIGNALS, TRACES
 
 TRACE_ID_BYTES = 16
 
@@ -62,6 +64,16 @@ _UNPACK = msgspec.msgpack.Decoder(list[Group]).decode
 def pack_body(groups: list[Group]) -> bytes:
     """Not for several threads at once."""
     return _COMPRESS(_PACK(groups))
+
+
+def spans_in(bodies: Iterable[bytes]) -> Iterator[tuple[Attributes, Span]]:
+    """Each span with its resource's attributes."""
+    for body in bodies:
+        for group in unpack_body(body):
+            if group.signal == TRACES.name:
+                resource, _, spans = group.open()
+                attributes = Attributes(resource.attributes)
+                yield from ((attributes, span) for span in spans)
 
 
 def body_size(body: bytes) -> int:

@@ -80,6 +80,7 @@ class Spool:
         self._max_bytes = max_bytes
         self._wait = decision_wait
         self._on_evict = on_evict
+        self._removed_sinks: list[str] = []
         self._evicted_at = float("-inf")
 
     def append(self, pieces: Sequence[Piece], now: float) -> None:
@@ -113,6 +114,19 @@ class Spool:
             early = db.execute("DELETE FROM traces WHERE key = ? AND verdict IS NULL RETURNING id", (alias,)).fetchone()
             if early:
                 db.execute("UPDATE pieces SET trace = ? WHERE trace = ?", (trace, early[0]))
+
+    def note_sinks(self, configured: Sequence[str]) -> list[str]:
+        """Returns the sinks that have work waiting but are gone from the configuration.
+
+        Their work stays, in case they come back, until the spool is full or the content's retention ends.
+        """
+        waiting = self._database.rows("SELECT DISTINCT sink FROM outbox")
+        self._removed_sinks = [sink for (sink,) in waiting if sink not in configured]
+        return self._removed_sinks
+
+    def _abandon(self, db: sqlite3.Connection, before: float) -> int:
+        sinks = json.dumps(self._removed_sinks)
+        return db.execute(f"DELETE FROM outbox WHERE sink IN {IN_LIST} AND due < ?", (sinks, before)).rowcount
 
     def hurry(self, keys: Iterable[bytes] | None = None) -> None:
         """Make these traces, or all, due now."""
@@ -218,6 +232,7 @@ class Spool:
                 (20 * _BATCH, remembered_since, newest - self._max_bytes // _BYTES_PER_REMEMBERED_TRACE),
             ).fetchall()
             db.executemany("DELETE FROM aliases WHERE trace = ?", gone)
+            self._abandon(db, remembered_since)
             db.execute("DELETE FROM refused WHERE at < ?", (remembered_since,))
 
     def _forget(self, db: sqlite3.Connection, settled_before: float, most: int) -> int:
@@ -241,7 +256,7 @@ class Spool:
             used, reusable = self._database.used_and_free_bytes()
             if used < self._max_bytes and (spare > 0 or reusable > 1 << 20):
                 return True
-            if not (count := self._forget(db, float("inf"), 16)):
+            if not (count := self._forget(db, float("inf"), 16)) and not self._abandon(db, float("inf")):
                 return False
             self._on_evict(count)
             self._evicted_at = now

@@ -20,7 +20,7 @@ class Ledger(msgspec.Struct, array_like=True):
     facts: list[Fact]
 
 
-unpack_ledger = msgspec.msgpack.Decoder(Ledger).decode
+unpack_ledger = msgspec.json.Decoder(Ledger).decode
 _NO_USAGE = Usage()
 
 
@@ -97,7 +97,7 @@ def run_row(run: Run, verdict: Verdict, arrived: float) -> Row:
         "Weight": verdict.weigh(run.head.trace_state)[0] if verdict.kept else 0.0,
         "Partial": verdict.partial,
         "ReceivedAt": int(arrived),
-        "Ledger": msgspec.msgpack.encode(Ledger(verdict, arrived, facts)),
+        "Ledger": msgspec.json.encode(Ledger(verdict, arrived, facts)).decode(),
     }
 
 

@@ -21,8 +21,18 @@ METRICS_TABLES = ("spansieve_steps", "spansieve_runs", "spansieve_scores")
 _VERSION_TABLE = f"""CREATE TABLE IF NOT EXISTS {{db}}.spansieve_schema {{on_cluster}} (
     Version UInt32,
     AppliedAt DateTime('UTC') DEFAULT now()
-) ENGINE = {{replicated}}MergeTree ORDER BY Version SETTINGS {{durable}} COMMENT '{OWNER}'"""
-_DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+) ENGINE = MergeTree ORDER BY Version SETTINGS {{durable}} COMMENT '{OWNER}'"""
+_DURABLE = (
+    "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 30"
+)
+_THEIRS = "spansieve schema, applied by its owner"
+_ENGINE = re.compile(r"ENGINE = (\w*MergeTree)(?:\((\w+)\))?")
+
+
+def _replicated(engine: re.Match[str]) -> str:
+    """The path names no shard, so every node holds all rows and any of them can answer."""
+    arguments = ["'/clickhouse/spansieve/{uuid}'", "'{shard}-{replica}'", *filter(None, [engine[2]])]
+    return f"ENGINE = Replicated{engine[1]}({', '.join(arguments)})"
 
 
 class Schema:
@@ -32,7 +42,21 @@ class Schema:
         self._db = f"`{config.database}`"
 
     def _render(self, sql: str) -> str:
-        return sql.format(db=self._db, on_cluster="", replicated="", durable=_DURABLE).strip()
+        cluster = self._config.cluster
+        on_cluster = f"ON CLUSTER '{cluster}'" if cluster else ""
+        sql = sql.format(db=self._db, on_cluster=on_cluster, durable=_DURABLE).strip()
+        return _ENGINE.sub(_replicated, sql) if cluster else sql
+
+    def alter(self, table: str, change: str) -> str:
+        return f"{self._render(f'ALTER TABLE {{db}}.{table} {{on_cluster}}')} {change}"
+
+    def script(self, version: int) -> str:
+        """For users who own their schema. These tables are marked as theirs, and so are never altered."""
+        first = [] if version else self.base_statements()
+        statements = [*first, *self.migration_statements(version), *self.retention_statements({})]
+        return "".join(f"{statement};\n\n" for statement in statements).replace(
+            f"COMMENT '{OWNER}'", f"COMMENT '{_THEIRS}'"
+        )
 
     def migration_statements(self, version: int) -> Iterator[str]:
         """From `version` to the current one."""
@@ -48,16 +72,21 @@ class Schema:
         content, metrics = (
             f"TTL ReceivedAt + toIntervalSecond({int(s)})" for s in (self._retention.content, self._retention.metrics)
         )
-        alter = self._render("ALTER TABLE {db}.%s {on_cluster} MODIFY %s")
         for table in (*CONTENT_TABLES, *METRICS_TABLES):
             wanted = content if table in CONTENT_TABLES else metrics
             if f"{wanted} SETTINGS" not in definitions.get(table, ""):
-                yield alter % (table, wanted)
+                yield self.alter(table, f"MODIFY {wanted}")
         if f"{content}," not in definitions.get("spansieve_scores", ""):
-            yield alter % ("spansieve_scores", f"COLUMN Explanation String CODEC(ZSTD(3)) {content}")
+            yield self.alter("spansieve_scores", f"MODIFY COLUMN Explanation String CODEC(ZSTD(3)) {content}")
 
     def apply(self, client: Client) -> None:
         tables = self._tables(client)
+        if "spansieve_schema" in tables and tables["spansieve_schema"][0] != OWNER:
+            if (version := self._version(client)) < len(MIGRATIONS):
+                raise UserError(
+                    f"your tables are at version {version}: apply what 'spansieve schema --from {version}' prints"
+                )
+            return
         ours = set(re.findall(r"\{db\}\.(\w+)", "".join([_VERSION_TABLE, *MIGRATIONS])))
         if foreign := [name for name, (comment, _) in tables.items() if name in ours and comment != OWNER]:
             raise UserError(
@@ -67,14 +96,17 @@ class Schema:
         if "spansieve_schema" not in tables:
             for statement in self.base_statements()[1 if self._database_exists(client) else 0 :]:
                 client.command(statement)
-        version = client.query(f"SELECT max(Version) FROM {self._db}.spansieve_schema").result_rows[0][0]
-        if version > len(MIGRATIONS):
-            raise UserError(f"the tables are at version {version}, from a newer spansieve: upgrade")
-        for statement in self.migration_statements(version):
+        for statement in self.migration_statements(self._version(client)):
             client.command(statement)
         definitions = {name: definition for name, (_, definition) in self._tables(client).items()}
         for statement in self.retention_statements(definitions):
             client.command(statement)
+
+    def _version(self, client: Client) -> int:
+        version = client.query(f"SELECT max(Version) FROM {self._db}.spansieve_schema").result_rows[0][0]
+        if version > len(MIGRATIONS):
+            raise UserError(f"the tables are at version {version}, from a newer spansieve: upgrade")
+        return int(version)
 
     def _database_exists(self, client: Client) -> bool:
         """A user who was given one database may lack the right to create it."""

@@ -3,8 +3,8 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from clickhouse_connect.driver import Client
@@ -12,13 +12,13 @@ from clickhouse_connect.driver.exceptions import Error
 
 from spansieve.errors import UnavailableError, UserError
 from spansieve.sample.verdict import Verdict
-from spansieve.spool.outbox import Batch
+from spansieve.spool.outbox import Batch, Refused
 from spansieve.spool.spool import HeldTrace
 from spansieve.store.config import ClickHouseConfig, RetentionConfig
 from spansieve.store.connection import cause, connect
 from spansieve.store.reader import Reader
 from spansieve.store.schema import Schema
-from spansieve.store.writer import Refused, Writer
+from spansieve.store.writer import Writer
 
 _NEEDS_THE_OPERATOR = frozenset({"AUTHENTICATION_FAILED", "REQUIRED_PASSWORD", "ACCESS_DENIED", "READONLY"})
 
@@ -35,7 +35,7 @@ class Store:
         adopt: Callable[[HeldTrace, Verdict], None] = lambda trace, verdict: None,
     ) -> None:
         self._config = config
-        self._schema = Schema(config, retention)
+        self.schema = Schema(config, retention)
         self._data_dir = data_dir
         self._adopt = adopt
         self._lock = threading.Lock()
@@ -49,14 +49,14 @@ class Store:
             if self._writer is None:
                 client = self._connect()
                 try:
-                    self._schema.apply(client)
+                    self.schema.apply(client)
                 except Error as error:
                     client.close()
                     raise _explained(error) from None
                 if self._config.url is None:
                     self._keep_temporary_files_private()
                 self._cleanup.callback(client.close)
-                self._writer = Writer(client, self._config.database, self._adopt)
+                self._writer = Writer(client, self._config, self._adopt)
             return self._writer
 
     def write(self, batch: Batch) -> Refused:
@@ -73,6 +73,16 @@ class Store:
                 self._cleanup.callback(client.close)
                 self._reader = Reader(client, self._config.database)
             return self._reader
+
+    @contextmanager
+    def client(self) -> Iterator[Client]:
+        """A client of its own for a long task, with the tables in place."""
+        self.open()
+        try:
+            with closing(self._connect()) as client:
+                yield client
+        except Error as error:
+            raise _explained(error) from None
 
     def close(self) -> None:
         self._cleanup.close()

@@ -19,9 +19,10 @@ from clickhouse_connect.driver.insert import InsertContext
 from spansieve.runs.facts import distinct
 from spansieve.runs.run import Run
 from spansieve.sample.verdict import Verdict
-from spansieve.spool.outbox import Batch
+from spansieve.spool.outbox import Batch, Refused
 from spansieve.spool.pieces import is_trace_id
 from spansieve.spool.spool import HeldTrace
+from spansieve.store.config import ClickHouseConfig
 from spansieve.store.connection import cause
 from spansieve.store.content_rows import Row, content_rows, time_range_rows
 from spansieve.store.run_rows import Ledger, run_row, score_rows, step_row, unpack_ledger
@@ -35,13 +36,15 @@ _BAD_ROW = frozenset(
 _RECORD_ID = {"otel_traces": "SpanId", "otel_logs": "RecordId"}
 _IDS_PER_QUERY = 2000
 
-Refused = list[tuple[bytes, str, Any]]
-
 
 class Writer:
-    def __init__(self, client: Client, database: str, adopt: Callable[[HeldTrace, Verdict], None]) -> None:
+    def __init__(self, client: Client, config: ClickHouseConfig, adopt: Callable[[HeldTrace, Verdict], None]) -> None:
         self._client = client
-        self._database = database
+        self._database = config.database
+        # What was written must be seen by the next question, whichever replica gets it.
+        self._quorum = {"insert_quorum": "auto", "insert_quorum_parallel": 0} if config.cluster else {}
+        if config.url:
+            client.set_client_setting("select_sequential_consistency", 1)
         self._adopt = adopt
         self._contexts: dict[str, InsertContext] = {}
 
@@ -90,8 +93,7 @@ class Writer:
             return {}
         found = self._client.query(
             f"SELECT TraceId, Ledger, Revision FROM `{self._database}`.spansieve_runs"
-            f" PREWHERE TraceId IN {_quoted(ids)} ORDER BY Revision DESC LIMIT 1 BY TraceId",
-            column_formats={"Ledger": "bytes"},
+            f" PREWHERE TraceId IN {quoted(ids)} ORDER BY Revision DESC LIMIT 1 BY TraceId",
         )
         return {bytes.fromhex(id_): (unpack_ledger(data), revision) for id_, data, revision in found.result_rows}
 
@@ -125,8 +127,8 @@ class Writer:
             earliest = min(row["Timestamp"] for row in some) - 86_400 * 10**9
             found = self._client.query(
                 f"SELECT TraceId, {column} FROM `{self._database}`.{table}"
-                f" WHERE TraceId IN {_quoted({row['TraceId'] for row in some})}"
-                f" AND {column} IN {_quoted(row[column] for row in some)}"
+                f" WHERE TraceId IN {quoted({row['TraceId'] for row in some})}"
+                f" AND {column} IN {quoted(row[column] for row in some)}"
                 f" AND Timestamp >= fromUnixTimestamp64Nano(toInt64({min(max(earliest, 0), time.time_ns())}))",
                 settings=self._query_id(batch.attempt, table),
             )
@@ -145,7 +147,7 @@ class Writer:
         if table not in self._contexts:
             settings = {"insert_deduplicate": 0, "async_insert": 0, "max_partitions_per_insert_block": 0}
             self._contexts[table] = self._client.create_insert_context(
-                table, list(rows[0]), self._database, settings=settings
+                table, list(rows[0]), self._database, settings=settings | self._quorum
             )
         context = self._contexts[table]
         context.settings |= self._query_id(attempt, table)
@@ -163,7 +165,7 @@ class Writer:
             self._insert(table, rows[len(rows) // 2 :], attempt, refused)
 
 
-def _quoted(hex_ids: Iterable[str]) -> str:
+def quoted(hex_ids: Iterable[str]) -> str:
     return "('" + "','".join(hex_ids) + "')"
 
 

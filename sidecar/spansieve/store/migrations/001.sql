@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS {db}.otel_traces {on_cluster} (
     ReceivedAt DateTime('UTC') DEFAULT now() CODEC(Delta, ZSTD(3)),
     INDEX by_trace TraceId TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_duration Duration TYPE minmax GRANULARITY 1
-) ENGINE = {replicated}MergeTree
+) ENGINE = MergeTree
 PARTITION BY toDate(ReceivedAt)
 ORDER BY (toStartOfHour(Timestamp), TraceId, Timestamp)
 SETTINGS {durable}, min_compress_block_size = 1048576
@@ -31,7 +31,7 @@ CREATE TABLE IF NOT EXISTS {db}.otel_traces_trace_id_ts {on_cluster} (
     Start DateTime CODEC(ZSTD(3)),
     End DateTime CODEC(ZSTD(3)),
     ReceivedAt DateTime('UTC') DEFAULT now() CODEC(ZSTD(3))
-) ENGINE = {replicated}ReplacingMergeTree
+) ENGINE = ReplacingMergeTree
 PARTITION BY toDate(ReceivedAt)
 ORDER BY (TraceId, Start, End)
 SETTINGS {durable}, index_granularity = 1024
@@ -58,7 +58,7 @@ CREATE TABLE IF NOT EXISTS {db}.otel_logs {on_cluster} (
     RecordId String CODEC(ZSTD(3)),
     ReceivedAt DateTime('UTC') DEFAULT now() CODEC(Delta, ZSTD(3)),
     INDEX by_trace TraceId TYPE bloom_filter(0.001) GRANULARITY 1
-) ENGINE = {replicated}MergeTree
+) ENGINE = MergeTree
 PARTITION BY toDate(ReceivedAt)
 ORDER BY (toStartOfHour(Timestamp), TraceId, Timestamp)
 SETTINGS {durable}, min_compress_block_size = 1048576
@@ -100,7 +100,7 @@ CREATE TABLE IF NOT EXISTS {db}.spansieve_steps {on_cluster} (
     IsEcho Bool,
     Revision UInt64 CODEC(ZSTD(1)),
     INDEX by_trace TraceId TYPE bloom_filter(0.001) GRANULARITY 1
-) ENGINE = {replicated}ReplacingMergeTree(Revision)
+) ENGINE = ReplacingMergeTree(Revision)
 PARTITION BY toYYYYMM(ReceivedAt)
 ORDER BY (toStartOfHour(Timestamp), TraceId, SpanId)
 SETTINGS {durable}
@@ -138,7 +138,7 @@ CREATE TABLE IF NOT EXISTS {db}.spansieve_runs {on_cluster} (
     ReceivedAt DateTime('UTC') CODEC(ZSTD(1)),
     Ledger String CODEC(ZSTD(3)),
     Revision UInt64 CODEC(ZSTD(1))
-) ENGINE = {replicated}ReplacingMergeTree(Revision)
+) ENGINE = ReplacingMergeTree(Revision)
 PARTITION BY toYYYYMM(ReceivedAt)
 ORDER BY TraceId
 SETTINGS {durable}, index_granularity = 1024
@@ -158,7 +158,7 @@ CREATE TABLE IF NOT EXISTS {db}.spansieve_scores {on_cluster} (
     Weight Float64,
     ReceivedAt DateTime('UTC') CODEC(ZSTD(1)),
     Revision UInt64 CODEC(ZSTD(1))
-) ENGINE = {replicated}ReplacingMergeTree(Revision)
+) ENGINE = ReplacingMergeTree(Revision)
 ORDER BY ScoreId
 SETTINGS {durable}
 COMMENT 'spansieve';

@@ -1,0 +1,1 @@
+"""Sending kept traces on to other OTLP backends."""
