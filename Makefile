@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+BUILDER := go run go.opentelemetry.io/collector/cmd/builder@v0.165.0
 GO_SOURCES := $(shell find processor -name '*.go' -o -name 'go.*') collector-config/builder.yaml
 
-.PHONY: install demo collector test lint generate
+.PHONY: install demo collector test bench lint generate
 
 install: $(INSTALLED)
 
@@ -20,12 +21,20 @@ demo: $(INSTALLED)
 collector: build/otelcol-spansieve
 
 build/otelcol-spansieve: $(GO_SOURCES)
-	go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config collector-config/builder.yaml
+	$(BUILDER) --config collector-config/builder.yaml
 	touch $@
 
-test: $(INSTALLED) collector
+# Without our processor: what the tests and the benchmark compare against.
+build/stock/otelcol-stock: bench/builder.yaml
+	$(BUILDER) --config $<
+	touch $@
+
+test: $(INSTALLED) collector build/stock/otelcol-stock
 	cd processor && go test ./...
 	$(BIN)/pytest
+
+bench: $(INSTALLED) collector build/stock/otelcol-stock
+	PYTHONPATH=tests $(BIN)/python bench/speed.py $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -38,3 +47,4 @@ generate: $(INSTALLED)
 	cd processor && go generate ./...
 	$(BIN)/python -m grpc_tools.protoc -Ispansieve/server=processor/proto/spansieve/v1 \
 		--python_out=sidecar --pyi_out=sidecar spansieve/server/sieve.proto
+	$(BIN)/python scripts/dialect_table.py

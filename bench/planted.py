@@ -29,7 +29,8 @@ def _jwt(rng: random.Random) -> str:
 
 def _private_key(rng: random.Random) -> str:
     kind = rng.choice(["", "RSA ", "EC ", "OPENSSH "]) + "PRIVATE KEY"
-    return f"-----BEGIN {kind}-----\n{base64.encodebytes(rng.randbytes(rng.randrange(90, 900))).decode()}-----END {kind}-----"
+    body = base64.encodebytes(rng.randbytes(rng.randrange(90, 900))).decode()
+    return f"-----BEGIN {kind}-----\n{body}-----END {kind}-----"
 
 
 # Known by their own form, wherever they stand.

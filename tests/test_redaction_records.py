@@ -186,7 +186,8 @@ def test_the_users_own_settings(make_redactor, tmp_path):
     for text, clean in {
         "4111111111111111 from 203.0.113.9": "************1111 from 203.0.113.9",
         "[13812345678]": '["*phone*"]',
-        "support@example.org, x@ourshop.example, x@example.org": "support@example.org, x@ourshop.example, <EMAIL_ADDRESS>",
+        "support@example.org, x@ourshop.example": "support@example.org, x@ourshop.example",
+        "x@example.org": "<EMAIL_ADDRESS>",
         '{"loyalty_code": "gold one"}': '{"loyalty_code": "<LOYALTY>"}',
         "工号EMP-123456的bluebird": "工号<STAFF_ID>的<PROJECT>",
         "locker 123": "locker <LOCKER>",
