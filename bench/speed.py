@@ -104,7 +104,7 @@ def disk() -> Iterator[Row]:
         session = chdb.connect(str(system.sidecar.data_dir / "clickhouse"))
         for statement in Path(__file__).with_name("stock_layout.sql").read_text().split(";")[:-1]:
             session.query(statement)
-        for name, table in (("spansieve", "otel_traces"), ("the stock exporter's order and indexes", "stock")):
+        for name, table in (("spansieve", "otel_traces"), ("the stock exporter's layout", "stock")):
             session.query(f"OPTIMIZE TABLE spansieve.{table} FINAL")
             size = session.query(f"SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = '{table}'")
             yield name, f"{int(size.bytes()):,}"

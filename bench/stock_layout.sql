@@ -1,7 +1,7 @@
--- The same columns and codecs, with the sort order and the indexes of the Collector's ClickHouse exporter.
+-- The same columns, with the sort order, codec, block sizes and indexes of the Collector's ClickHouse exporter.
 CREATE TABLE spansieve.stock AS spansieve.otel_traces ENGINE = MergeTree
 PARTITION BY toDate(Timestamp) ORDER BY (ServiceName, SpanName, toDateTime(Timestamp))
-SETTINGS min_compress_block_size = 65536;
+SETTINGS min_compress_block_size = 65536, max_compress_block_size = 1048576;
 
 ALTER TABLE spansieve.stock
     MODIFY COLUMN SpanAttributes CODEC(ZSTD(3)),

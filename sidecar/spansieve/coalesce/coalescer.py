@@ -12,11 +12,12 @@ from spansieve import semconv as sc
 from spansieve.coalesce.config import CoalesceConfig
 from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias
 from spansieve.coalesce.dialects import DIALECTS
-from spansieve.coalesce.fields import FIELDS, RESHAPED, count
+from spansieve.coalesce.fields import FIELDS, RESHAPED, count, text
 from spansieve.coalesce.loose import MalformedError, dumps, structure
 from spansieve.coalesce.messages import is_bare_list, is_same
 from spansieve.coalesce.source import Source
 from spansieve.otlp.attributes import Attributes
+from spansieve.otlp.values import to_python
 
 _TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total")
 # What reading a value of an unforeseen shape can raise.
@@ -52,7 +53,7 @@ class Coalescer:
     def coalesce(self, source: Source) -> bool:
         """Returns whether the record is GenAI telemetry at all."""
         has_events = isinstance(source.record, Span) and len(source.record.events) > 0
-        name = source.name if source.name.startswith(_NAME_PREFIXES) else ""
+        name = name if (name := source.name).startswith(_NAME_PREFIXES) else ""
         plan = self._plan(tuple(source.attributes.values), source.scope, name, has_events)
         if plan is None:
             return False
@@ -102,6 +103,8 @@ class Coalescer:
         """The first place with a usable value decides. Aliases are alternatives, never added up."""
         attributes = source.attributes
         current = attributes.get(key)
+        if self._keep_originals and type(current) is str and FIELDS[key] is text and current:
+            return
         result = self._parse(key, current)
         if result is not None and result != current:
             if key in RESHAPED:
@@ -167,8 +170,10 @@ def _is_model_call(source: Source) -> bool:
 
 
 def tokens(attributes: Attributes, key: str) -> int | None:
+    if (value := attributes.values.get(key)) is None:
+        return None
     try:
-        return count(attributes.get(key)) if key in attributes else None
+        return count(value.int_value or to_python(value))
     except MalformedError:
         return None
 

@@ -51,6 +51,8 @@ def number(value: Any) -> float:
 
 
 def count(value: Any) -> int:
+    if type(value) is int and 0 <= value <= MAX_COUNT:
+        return value
     result = number(value)
     if not result.is_integer() or not 0 <= result <= MAX_COUNT:
         raise MalformedError

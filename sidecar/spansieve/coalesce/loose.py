@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 
 _DECODE = msgspec.json.Decoder().decode
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _ENCODE = msgspec.json.Encoder().encode
 
 
@@ -24,6 +26,20 @@ def structure(value: Any) -> Any:
         except (msgspec.DecodeError, RecursionError):
             pass
     return value
+
+
+def split_history(text: str) -> list[str] | None:
+    """The JSON of each message, if the text is a list of messages or a request with one. Faster than decoding."""
+    try:
+        if text[:1] == "{":
+            members = _MEMBERS(text)
+            elements = _ELEMENTS(members.get("messages") or members.get("contents") or members.get("input") or "[]")
+        else:
+            elements = _ELEMENTS(text) if text[:1] == "[" else []
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    messages = [str(element, "utf-8") for element in elements]
+    return messages if messages and all(text[0] == "{" and '"role"' in text for text in messages) else None
 
 
 def unwrapped(value: Any) -> Any:

@@ -7,7 +7,7 @@ import msgspec
 
 from spansieve.cache import TextCache
 from spansieve.coalesce import parts as part_shapes
-from spansieve.coalesce.loose import MalformedError, as_list, dumps, structure, take
+from spansieve.coalesce.loose import MalformedError, as_list, dumps, split_history, structure, take
 from spansieve.coalesce.parts import is_part, to_part, to_parts
 
 Message = dict[str, Any]
@@ -33,7 +33,6 @@ _FINISH_REASON = {word: reason for reason, words in _FINISH_REASONS.items() for 
 _CONTAINERS = ("messages", "contents", "choices", "candidates", "generations", "output", "input")
 
 _MESSAGE_KEYS = ("role", "parts", "content", "message", "data", "kwargs", "tool_calls", "function_call", "event.name")
-_SPLIT = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _CACHE_CHARS = 16 << 20
 
 
@@ -137,7 +136,7 @@ def _without_nulls(message: Any) -> Any:
 
 def is_same(before: Any, after: Message) -> bool:
     """A null field, or a provider's word for the finish reason, is no reason to rewrite a message."""
-    return bool(_without_nulls(before) == _without_nulls(after))
+    return bool(before == after or _without_nulls(before) == _without_nulls(after))
 
 
 def _convert(default_role: str, text: str) -> str:
@@ -152,16 +151,13 @@ _CONVERTED = {role: TextCache(partial(_convert, role), _CACHE_CHARS) for role in
 
 def to_json(value: Any, default_role: str) -> str:
     """The messages as JSON. Text that is already in the current shape comes back unchanged."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{") and '"role"' in value[:20_000]:
-        try:
-            if value.lstrip()[0] == "[":
-                before = [str(element, "utf-8") for element in _SPLIT(value)]
-                if all(text[0] == "{" and '"role"' in text for text in before):
-                    after = list(map(_CONVERTED[default_role], before))
-                    if not any(after):
-                        return value
-                    return f"[{','.join(new or old for new, old in zip(after, before, strict=True))}]"
-            value = msgspec.json.decode(value)
-        except (msgspec.DecodeError, RecursionError):
-            raise MalformedError from None
-    return dumps(to_messages(value, default_role))
+    text = value if isinstance(value, str) else dumps(value)
+    if before := split_history(text):
+        after = list(map(_CONVERTED[default_role], before))
+        if text[0] == "[" and not any(after):
+            return text
+        return f"[{','.join([new or old for new, old in zip(after, before, strict=True)])}]"
+    decoded = structure(value)
+    if decoded is value and text.lstrip()[:1] in ("[", "{") and '"role"' in text[:20_000] and text is value:
+        raise MalformedError  # JSON that was cut off, and not someone's words
+    return dumps(to_messages(decoded, default_role))

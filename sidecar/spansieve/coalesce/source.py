@@ -1,7 +1,9 @@
 """One span or log record, as the dialects read it."""
 
+from functools import lru_cache
 from typing import Any
 
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spansieve import semconv as sc
@@ -49,18 +51,39 @@ class Source:
 
     def family(self, prefix: str) -> list[Any] | None:
         """The list that was flattened into `prefix.0.a`, `prefix.1.b.0.c` and so on."""
-        tree: dict[str, Any] = {}
-        for key, value in self.attributes.values.items():
-            if key.startswith(prefix) and key[len(prefix) : len(prefix) + 1].isdigit():
-                *path, leaf = key[len(prefix) :].split(".", _MAX_KEY_DEPTH)
-                node = tree
-                for step in path:
-                    if not isinstance(node.setdefault(step, {}), dict):
-                        node[step] = {"value": node[step]}
-                    node = node[step]
-                node[leaf] = value.string_value or to_python(value)
-        listed = _with_lists(tree)
-        return listed if isinstance(listed, list) else None
+        if prefix not in self._decoded:
+            values = self.attributes.values
+            shape = _shape(prefix, tuple(values))
+            self._decoded[prefix] = _filled(shape, values) if isinstance(shape, list) else None
+        family: list[Any] | None = self._decoded[prefix]
+        return family
+
+
+@lru_cache(maxsize=1024)
+def _shape(prefix: str, keys: tuple[str, ...]) -> Any:
+    """The tree that the keys spell, with a key at each leaf. It is the same for each span of that many messages."""
+    tree: dict[str, Any] = {}
+    for key in keys:
+        if key.startswith(prefix) and key[len(prefix) : len(prefix) + 1].isdigit():
+            *path, leaf = key[len(prefix) :].split(".", _MAX_KEY_DEPTH)
+            node = tree
+            for step in path:
+                if not isinstance(node.setdefault(step, {}), dict):
+                    node[step] = {"value": node[step]}
+                node = node[step]
+            node[leaf] = node[leaf] | {"value": key} if isinstance(node.get(leaf), dict) else key
+    return _with_lists(tree)
+
+
+def _filled(shape: Any, values: dict[str, AnyValue]) -> Any:
+    if type(shape) is list:
+        return [_filled(child, values) for child in shape]
+    if type(shape) is str:
+        return to_python(values[shape])
+    return {
+        name: (type(child) is str and values[child].string_value) or _filled(child, values)
+        for name, child in shape.items()
+    }
 
 
 def _with_lists(node: dict[str, Any]) -> Any:

@@ -23,7 +23,7 @@ class Attributes:
 
     def get(self, key: str) -> Any:
         value = self.values.get(key)
-        return None if value is None else value.string_value or to_python(value)
+        return None if value is None else value.string_value or value.int_value or to_python(value)
 
     def text(self, key: str) -> str:
         """The value if it is a string, else an empty one."""
@@ -31,9 +31,12 @@ class Attributes:
         return "" if value is None else value.string_value
 
     def set(self, key: str, value: Any) -> None:
-        if key not in self.values:
-            self.values[key] = self._pairs.add(key=key).value
-        assign(self.values[key], value)
+        if (target := self.values.get(key)) is None:
+            self.values[key] = target = self._pairs.add(key=key).value
+        if type(value) is str:
+            target.string_value = value
+        else:
+            assign(target, value)
 
     def remove(self, keys: Container[str]) -> None:
         for index in reversed(range(len(self._pairs))):

@@ -1,7 +1,9 @@
 """What a worker does with a request: decode, validate, coalesce, redact, and cut it into pieces by trace."""
 
 import hashlib
+import zlib
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +16,8 @@ from spansieve.config import Config
 from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.decode import Payload, decode
 from spansieve.otlp.ids import repair_ids
-from spansieve.otlp.signals import Signal
-from spansieve.pipeline.work import Cleaned, Reply
+from spansieve.otlp.signals import Record, Signal
+from spansieve.pipeline.work import WHOLE, Cleaned, Reply, Share
 from spansieve.redact.records import RecordRedactor
 from spansieve.redact.redactor import Redactor
 from spansieve.redact.structure import strip_content
@@ -42,8 +44,10 @@ class Cleaner:
         self._extractor = Extractor(Prices(config.prices), config.sampling.expected_errors)
         self._drops_content = config.redaction.content == "drop"
 
-    def clean(self, payload: Payload, reply: Reply) -> Cleaned:
+    def clean(self, payload: Payload, reply: Reply, share: Share = WHOLE) -> Cleaned:
         signal, request = payload.signal, decode(payload)
+        if share.of > 1:
+            _keep_share(signal, request, share)
         drafts: dict[bytes, _Draft] = defaultdict(_Draft)
         redactions: Counter[str] = Counter()
         copies: Counter[bytes] = Counter()
@@ -108,6 +112,21 @@ class Cleaner:
         data = record.SerializeToString()
         fact.size = len(data)
         return fact, data
+
+
+def _keep_share(signal: Signal, request: Any, share: Share) -> None:
+    """Leave only the traces that fall to this worker, and the groups that still hold any."""
+
+    def prune(items: Any, stays: Callable[[Any], object]) -> int:
+        for index in reversed(range(len(items))):
+            if not stays(items[index]):
+                del items[index]
+        return len(items)
+
+    def is_ours(record: Record) -> bool:
+        return zlib.crc32(record.trace_id) % share.of == share.place
+
+    prune(signal.resources(request), lambda r: prune(signal.scopes(r), lambda s: prune(signal.records(s), is_ours)))
 
 
 def _origin(signal: Signal, resource_group: Any, scope_group: Any) -> tuple[str, bytes, str, bytes, str]:

@@ -12,7 +12,7 @@ from spansieve.spool.outbox import Batch, Outbox, Refused
 log = logging.getLogger(__name__)
 
 # ClickHouse prefers few large inserts to many small ones.
-_GATHER_SECONDS = 0.5
+_GATHER_SECONDS = 1.0
 _MAX_BACKOFF = 10.0
 _MAX_RETRY_AFTER = 300.0
 

@@ -41,10 +41,10 @@ def work(pipe: Connection, config: Config, setup: RedactorSetup) -> None:
         gc.set_threshold(50_000)
         pipe.send(None)
         while True:
-            name, is_json, reply = pipe.recv()
+            name, is_json, reply, share = pipe.recv()
             payload = Payload(SIGNALS[name], pipe.recv_bytes(), is_json)
             try:
-                result: bytes | RefusedError = msgspec.msgpack.encode(cleaner.clean(payload, reply))
+                result: bytes | RefusedError = msgspec.msgpack.encode(cleaner.clean(payload, reply, share))
             except RefusedError as error:
                 result = error
             except Exception as error:

@@ -1,10 +1,10 @@
 """The worker processes. Raw text reaches them through a pipe, and only clean text comes back."""
 
 import logging
-import queue
 import threading
+import time
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from multiprocessing.connection import Connection
 
@@ -14,13 +14,16 @@ from spansieve.config import Config
 from spansieve.errors import RefusedError, UnavailableError, UserError
 from spansieve.otlp.decode import Payload
 from spansieve.pipeline import forking
-from spansieve.pipeline.work import Cleaned, Reply
+from spansieve.pipeline.work import WHOLE, Cleaned, Reply, Share, joined
 from spansieve.redact.setup import RedactorSetup
 
 log = logging.getLogger(__name__)
 
 _UNPACK = msgspec.msgpack.Decoder(Cleaned).decode
 _GONE = (EOFError, OSError)
+_SHARED_BYTES = (128 << 10, 2 << 20)
+_MAX_SHARES_AT_ONCE = 256
+_PATIENCE_SECONDS = 0.5
 
 
 def _work(pipe: Connection, config: Config, setup: RedactorSetup) -> None:
@@ -52,56 +55,81 @@ class _Worker:
 
 
 class Workers:
-    """Each request goes to an idle worker, or waits for one. A worker that dies is replaced."""
+    """A request waits for an idle worker. A worker that dies is replaced.
+
+    A worker's caches hold the history that agents resend, so a trace should always meet the same one.
+    Batches are therefore shared out by trace. That is only for speed: any worker gives the same result.
+    """
 
     def __init__(self, config: Config, setup: RedactorSetup, on_restart: Callable[[], None]) -> None:
         self._spawn = partial(_Worker, config, setup)
         self._all = [self._spawn() for _ in range(config.workers)]
-        # The one that worked last is asked first: its cache holds the history that is being resent.
-        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        self._idle: set[int] = set()
+        self._busy_since = [0.0] * config.workers
+        self._changed = threading.Condition()
+        self._threads = ThreadPoolExecutor(_MAX_SHARES_AT_ONCE)
         self._stopped = threading.Event()
         self._on_restart = on_restart
 
     def await_ready(self) -> None:
-        for worker in self._all:
+        for place, worker in enumerate(self._all):
             worker.await_ready()
-            self._idle.put(worker)
+            self._release(place)
 
     def clean(self, payload: Payload, reply: Reply) -> Cleaned:
-        worker = self._take()
+        # Each worker decodes all of a shared request, which pays only for protobuf of a middling size.
+        count = len(self._all)
+        if count == 1 or payload.is_json or not _SHARED_BYTES[0] <= len(payload.data) <= _SHARED_BYTES[1]:
+            return self._clean(payload, reply, WHOLE)
+        others = [self._threads.submit(self._clean, payload, reply, Share(place, count)) for place in range(1, count)]
+        return joined([self._clean(payload, reply, Share(0, count)), *(other.result() for other in others)])
+
+    def _clean(self, payload: Payload, reply: Reply, share: Share) -> Cleaned:
+        place = self._take(share)
+        while not self._all[place].process.is_alive():
+            self._replace(place)
+            place = self._take(share)
+        pipe = self._all[place].pipe
         try:
-            worker.pipe.send((payload.signal.name, payload.is_json, reply))
-            worker.pipe.send_bytes(payload.data)
-            result = worker.pipe.recv()
+            pipe.send((payload.signal.name, payload.is_json, reply, share))
+            pipe.send_bytes(payload.data)
+            result = pipe.recv()
         except _GONE:
-            self._replace(worker)
+            self._replace(place)
             raise UnavailableError("a worker stopped while it had the request") from None
-        self._idle.put(worker)
+        self._release(place)
         if isinstance(result, RefusedError):
             raise result
         return _UNPACK(result)
 
-    def _take(self) -> _Worker:
-        while not self._stopped.is_set():
-            with suppress(queue.Empty):
-                worker = self._idle.get(timeout=0.5)
-                if worker.process.is_alive():
-                    return worker
-                self._replace(worker)
+    def _take(self, share: Share) -> int:
+        """A share waits for its own worker, unless that one has been held up for long."""
+        with self._changed:
+            while not self._stopped.is_set():
+                is_held_up = time.monotonic() - self._busy_since[share.place] > _PATIENCE_SECONDS
+                if share.place in self._idle or (self._idle and (share == WHOLE or is_held_up)):
+                    self._idle.remove(place := share.place if share.place in self._idle else min(self._idle))
+                    self._busy_since[place] = time.monotonic()
+                    return place
+                self._changed.wait(_PATIENCE_SECONDS)
         raise UnavailableError("the sidecar is stopping")
 
-    def _replace(self, dead: _Worker) -> None:
+    def _release(self, place: int) -> None:
+        with self._changed:
+            self._idle.add(place)
+            self._changed.notify_all()
+
+    def _replace(self, place: int) -> None:
         def run() -> None:
-            place = self._all.index(dead)
             while not self._stopped.is_set():
                 self._all[place].stop()
-                self._all[place] = worker = self._spawn()
                 try:
+                    self._all[place] = worker = self._spawn()
                     worker.await_ready()
-                    return self._idle.put(worker)
-                except UserError as error:
+                    return self._release(place)
+                except (UserError, *_GONE) as error:
                     if not self._stopped.wait(1):
-                        log.error("%s", error)
+                        log.error("cannot start a worker: %s", error)
             self._all[place].stop()
 
         if not self._stopped.is_set():
@@ -113,3 +141,4 @@ class Workers:
         self._stopped.set()
         for worker in self._all:
             worker.stop()
+        self._threads.shutdown()

@@ -24,9 +24,11 @@ _MAX_DEPTH = 6
 
 _KEY_BEFORE = re.compile(r"""([\w.-]+)["']?\s?[:=]\s?\[?["']?\Z""")
 _PERSONAL_SIBLING = re.compile(
-    r"""(?i)["'](?:e?_?mail\w*|\w*phone\w*|mobile|dob|birth\w*|date_of_birth|age|ssn|gender)["']: ?[^ {\[]"""
-    r"""|role["']: ?["']user"""
+    r"""["'](?=[A-Za-z])(?i:(?:e?_?mail\w*|(?:tele|cell_?)?phone\w*|mobile|dob|birth\w*|date_of_birth|age|ssn|gender)"""
+    r"""["']: ?[^ {\[]"""
+    r"""|role["']: ?["']user)"""
 )
+_UP_TO_BRACE = re.compile(r"[^{}]{0,160}")
 _A_NAME = re.compile(r"[^\W\d_]+(?:[ '.-]+[^\W\d_]+){0,4}\.?")
 _CALL = re.compile(
     r"[$@*&]?(?:[A-Za-z]*[_.][A-Za-z_.]*|[A-Z]?[a-z]{3,}(?:[A-Z][a-z]+)*)[(\[]|[{(\[|><]|\$[{(]|%\(|\$[a-z_]+$"
@@ -109,9 +111,12 @@ def _found(rule: KeyRule, match: re.Match[str], group: str | int) -> Iterator[Fi
 def _is_persons_name(quoted: re.Match[str], group: str | int) -> bool:
     """A bare `name` is a person's when it stands next to an email address, a phone or an age."""
     text, (start, end) = quoted.string, quoted.span()
-    before = re.split(r"[{}]", text[max(0, start - 160) : start])[-1]
-    after = re.split(r"[{}]", text[end : end + 160], maxsplit=1)[0]
-    return bool(_PERSONAL_SIBLING.search(before + after) and _A_NAME.fullmatch(quoted[group]))
+    opening = max(
+        text.rfind("{", max(0, start - 160), start), text.rfind("}", max(0, start - 160), start), start - 160, 0
+    )
+    closing = _UP_TO_BRACE.match(text, end)
+    siblings = _PERSONAL_SIBLING.search(text, opening, closing.end() if closing else end)
+    return bool(siblings and _A_NAME.fullmatch(quoted[group]))
 
 
 def _is_code(bare: re.Match[str], key: str, sign: str, rule: KeyRule) -> bool:

@@ -34,6 +34,7 @@ _ENCODED = re.compile(
     ))""",
     re.VERBOSE,
 )
+is_encoded = _ENCODED.search
 _SHORT_ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -70,7 +71,7 @@ class Readable:
         self._layers: list[Rewrite] = []
         # The text as it was before each layer was undone.
         self.stages: list[str] = []
-        while _ENCODED.search(text):
+        while is_encoded(text):
             if len(self._layers) == MAX_LAYERS:
                 raise TooDeepError
             self.stages.append(text)

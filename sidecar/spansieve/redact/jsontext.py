@@ -5,19 +5,22 @@ from collections.abc import Iterator
 
 import msgspec
 
+from spansieve.coalesce.loose import split_history
+from spansieve.redact.escapes import JSON_ESCAPE, decode_piece
 from spansieve.redact.findings import Finding
+from spansieve.redact.rewrite import Rewrite
 
 _VALIDATE = msgspec.json.Decoder(msgspec.Raw)
-_ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
-_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_HISTORY_KEYS = ("messages", "contents", "input")
+_STRING = msgspec.json.Decoder(str).decode
 
 _MAY_NEST = re.compile(r'\\["\\]|\\u00(?:22|5[cC])|"\[')
 _PLAIN = r'(?:[^"\\\n]++|\\(?!["\\]|u0022|u005[cC]).)*+'
+_CONTENT = '(?:{})"[^"]{{24}}'.format(
+    "|".join(f'(?<="{key}":{gap})' for key in ("content", "response", "text") for gap in ("", " "))
+)
 # Steps over everything up to the next string that may hold JSON. A string that was cut off has no end quote.
 _NEXT_NESTED = re.compile(
-    rf'(?:[^"\\]++|\\.?|(?<=\w)"|"(?!\[){_PLAIN}(?:"|(?=\n)|\\?\Z))*+"((?:[^"\\\n]++|\\.)*+)"?',
-    re.DOTALL,
+    rf'(?:[^"\\]++|\\.?|(?<=\w)"|(?!{_CONTENT})"(?!\[){_PLAIN}(?:"|(?=\n)|\\?\Z))*+"((?:[^"\\\n]++|\\.)*+)"?', re.DOTALL
 )
 _SCALAR_HEAD = re.compile(r"[\w.+-]*\Z")
 _SCALAR_TAIL = re.compile(r"[\w.+-]*")
@@ -32,35 +35,44 @@ def is_json(text: str) -> bool:
     return text.lstrip()[0] in '[{"'
 
 
-def messages(text: str) -> Iterator[tuple[int, str]]:
+def messages(text: str) -> list[tuple[int, str]] | None:
     """Each message of a chat history, with its offset. Agents resend the history on every turn."""
-    if text[0] not in "[{" or '"role"' not in text:
-        return
-    try:
-        history: str | msgspec.Raw = text
-        if text[0] == "{":
-            members = _OBJECT.decode(text)
-            history = next((members[key] for key in _HISTORY_KEYS if key in members), "[]")
-        elements = _ARRAY.decode(history)
-    except (msgspec.DecodeError, RecursionError):
-        return
+    if (elements := split_history(text)) is None:
+        return None
+    found: list[tuple[int, str]] = []
     done = 0
-    for element in elements:
-        message = str(element, "utf-8")
-        if message[0] == "{" and '"role"' in message:
-            start = text.index(message, done)
-            done = start + len(message)
-            yield start, message
+    for message in elements:
+        start = text.index(message[:64], done)
+        if not text.startswith(message, start):
+            start = text.index(message, start)
+        if found and text[done:start].strip(", \n\r\t"):
+            return None  # an equal message stood earlier in the request, outside the history
+        found.append((start, message))
+        done = start + len(message)
+    return found
 
 
-def nested_strings(text: str) -> Iterator[tuple[int, int]]:
-    """The insides of the strings that may hold JSON themselves."""
-    if _MAY_NEST.search(text):
+def nested_strings(text: str) -> list[tuple[int, int]]:
+    """The insides of the strings to scan apart: those that may hold JSON, and a message's own text.
+
+    That text also stands alone in other attributes, so scanning it apart makes it a hit in the cache.
+    """
+    found = []
+    if '"' in text and (text.startswith('{"role"') or _MAY_NEST.search(text)):
         done = 0
         while match := _NEXT_NESTED.match(text, done):
             done = match.end()
             if match.start(1) < match.end(1):
-                yield match.span(1)
+                found.append(match.span(1))
+    return found
+
+
+def decoded(inside: str) -> str:
+    """The value of a string, given what stands between its quotes."""
+    try:
+        return _STRING(f'"{inside}"')
+    except msgspec.DecodeError:  # cut off, or not JSON after all
+        return Rewrite.of_matches(inside, JSON_ESCAPE, decode_piece).text
 
 
 def escaped(quote: str) -> str:

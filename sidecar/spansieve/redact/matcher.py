@@ -91,6 +91,8 @@ class Matcher:
             lambda index, start, end, _flags, _context: hits.add((start if index < count else end, index)),
         )
         findings: list[Finding] = []
+        if not hits:
+            return findings
         address_hits = []
         latest: dict[object, Finding] = {}
         media_end = byte = position = 0

@@ -12,6 +12,7 @@ from spansieve.redact.shapes import looks_random
 _DATA_URL = re.compile(r"data:([\w.+/-]{0,100})(?:;[\w=.-]{1,40}){0,3}?;base64,")
 _RUN = re.compile(r"(?:[\w+/-]{60,76}+\r?\n(?=[\w+/-]{4}))*+[\w+/-]++={0,2}", re.ASCII)
 _INSIDE_RUN = re.compile(r"(?<=[\w+/-])|(?<=[\w+/-]{60}\n)|(?<=[\w+/-]{60}\r\n)", re.ASCII)
+_PREFIXED_ID = re.compile(r"(?:call|toolu|msg|resp|req|chatcmpl)[_-][A-Za-z0-9]{1,60}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _BLOB_BEFORE = re.compile(r"""(?:blob|base64|mime_?[tT]ype|media_type)[^{}]{0,80}(?:content|data)["']: ?["']\Z""")
 _LEAST_BINARY = 200
@@ -42,7 +43,7 @@ def media_detectors(scan: Callable[[str], list[Finding]]) -> tuple[Detector, ...
         if _INSIDE_RUN.match(text, start) or not (run := _RUN.match(text, start)):
             return
         sample = run[0][:400]
-        if sample.islower() or sample.isupper() or sample.isdigit():
+        if sample.islower() or sample.isupper() or sample.isdigit() or _PREFIXED_ID.fullmatch(sample):
             return
         data, kind = unpack(run[0])
         inner = as_text(data)

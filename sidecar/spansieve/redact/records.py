@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -15,6 +16,7 @@ from spansieve.redact.redactor import Redactor
 
 # Numbers below this are too short for a phone or a card, unless their key says what they are.
 _LEAST_NUMBER = 10**10
+_SHORT = 200
 
 
 class RecordRedactor:
@@ -23,6 +25,8 @@ class RecordRedactor:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._redact = redactor.redact
+        # Most attributes are short, clean and seen before, and this lets them pass with one lookup.
+        self._is_plain = lru_cache(maxsize=1 << 15)(self._has_nothing)
         self.counts: Counter[str] = Counter()
 
     def take_counts(self) -> Counter[str]:
@@ -51,9 +55,12 @@ class RecordRedactor:
             self._field(record, "event_name")
             self._value(record.body, "")
             return
-        self._field(record, "name")
-        self._field(record, "trace_state")
-        self._field(record.status, "message")
+        if len(name := record.name) >= _SHORT or not self._is_plain("", name):
+            self._field(record, "name")
+        if record.trace_state:
+            self._field(record, "trace_state")
+        if record.HasField("status"):
+            self._field(record.status, "message")
         for event in record.events:
             self._field(event, "name")
             self._pairs(event.attributes)
@@ -73,14 +80,34 @@ class RecordRedactor:
 
     def _pairs(self, pairs: Iterable[KeyValue], parent: str = "") -> None:
         renamed: Counter[str] | None = None
+        is_plain = self._is_plain
         for pair in pairs:
-            key = pair.key
-            self._value(pair.value, child_key(parent, key) if parent else key)
+            key, value = pair.key, pair.value
+            known = value.string_value or value.int_value
+            if (
+                known
+                and not parent
+                and (isinstance(known, int) or len(known) < _SHORT)
+                and len(key) < _SHORT
+                and is_plain(key, known)
+            ):
+                continue
+            self._value(value, child_key(parent, key) if parent else key)
             if (clean := self._text(key)) != key:
                 # Two keys can get the same label, and neither attribute may be lost.
                 renamed = renamed or Counter()
                 renamed[clean] += 1
                 pair.key = clean if renamed[clean] == 1 else f"{clean}#{renamed[clean]}"
+
+    def _has_nothing(self, key: str, value: str | int) -> bool:
+        if self._redact(key).findings:
+            return False
+        if isinstance(value, int) and not self._may_identify(value, key):
+            return True
+        return not self._redact(str(value), key).findings
+
+    def _may_identify(self, number: int, key: str) -> bool:
+        return abs(number) >= _LEAST_NUMBER or self._redactor.has_rule(key)
 
     def _value(self, value: AnyValue, key: str) -> None:
         if text := value.string_value:
@@ -101,7 +128,7 @@ class RecordRedactor:
                 self._bytes(value, key)
 
     def _number(self, value: AnyValue, number: int, key: str) -> None:
-        if abs(number) >= _LEAST_NUMBER or self._redactor.has_rule(key):
+        if self._may_identify(number, key):
             text = str(number)
             if (clean := self._text(text, key)) != text:
                 value.string_value = clean

@@ -43,13 +43,12 @@ class Redactor:
         self._markers = Markers(key)
         self._operators = Operators(config.operators, kinds, self._markers)
         self._scanner = Scanner(config, self._keys, custom, names, kinds, self._operators.kept, cache_chars)
-        self._redact_short = lru_cache(cache_chars // 1024)(self._redact)
         self._replace_short = lru_cache(cache_chars // 1024)(self._operators.replacement)
 
     def redact(self, text: str, key: str = "") -> Redacted:
         """`key` is the attribute that holds the text. What cannot be scanned is replaced whole."""
         try:
-            return self._redact_short(text, key) if len(text) + len(key) <= _SHORT else self._redact(text, key)
+            return self._redact(text, key)
         except Exception as error:
             log.warning("replaced a value that could not be scanned: %s", describe(error))
             return Redacted(f"<{UNSCANNED}>", [Finding(0, len(text), UNSCANNED)])
@@ -61,7 +60,8 @@ class Redactor:
         return None if MEDIA in self._operators.kept else self._markers.of_media(data, media_type(data))
 
     def _redact(self, text: str, key: str) -> Redacted:
-        findings = self._by_key(text, key) or self._scanner.find(text)
+        by_key = self._by_key(text, key) if key else []
+        findings = by_key or self._scanner.find(text)
         if key and findings and len(text) <= _SHORT:
             findings = [
                 found
@@ -71,7 +71,11 @@ class Redactor:
         if not findings:
             return Redacted(text, findings)
         edits = ((f.start, f.end, f.quote + self._replace(f.type, text[f.start : f.end]) + f.quote) for f in findings)
-        return Redacted(Rewrite.of_ranges(text, edits).text, findings)
+        clean = Rewrite.of_ranges(text, edits).text
+        # What is left may now look like the key's own kind of value, which a second pass would replace.
+        if key and not by_key and (rest := self._by_key(clean, key)):
+            return Redacted(self._replace(rest[0].type, text), [Finding(0, len(text), rest[0].type)])
+        return Redacted(clean, findings)
 
     def _replace(self, kind: str, raw: str) -> str:
         return self._replace_short(kind, raw) if len(raw) <= _SHORT else self._operators.replacement(kind, raw)

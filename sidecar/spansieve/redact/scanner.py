@@ -9,7 +9,7 @@ from spansieve.redact.assignments import Assignments, key_before
 from spansieve.redact.config import RedactionConfig
 from spansieve.redact.custom import CustomRecognizer
 from spansieve.redact.detectors import DETECTORS
-from spansieve.redact.escapes import JSON_ESCAPE, MAX_LAYERS, Readable, TooDeepError, decode_piece
+from spansieve.redact.escapes import JSON_ESCAPE, MAX_LAYERS, Readable, TooDeepError, decode_piece, is_encoded
 from spansieve.redact.findings import APART, CREDENTIAL, LOCATION, PERSON, REDACTED, USERNAME, Finding, merge
 from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
 from spansieve.redact.markers import marker_pattern
@@ -60,14 +60,16 @@ class Scanner:
 
     def find(self, text: str) -> list[Finding]:
         """Sorted findings that do not overlap. Callers must not change the list."""
-        parts = list(jsontext.messages(text)) if len(text) > 200 else ()
-        if not parts:
+        history = jsontext.messages(text) if len(text) > 200 else None
+        if not history:
             return self._settled(text)
-        findings = [found.moved(start) for start, message in parts for found in self._settled(message)]
-        frame = Rewrite.of_ranges(text, ((start, start + len(message), "{}") for start, message in parts))
-        if in_frame := frame.back(self._settled(frame.text)):
-            return merge(findings + in_frame)
-        return findings
+        settled = self._settled
+        findings = [found.moved(start) for start, message in history for found in settled(message)]
+        (start, _), (last, message) = history[0], history[-1]
+        if start + len(text) - last - len(message) == 2:  # nothing but the brackets
+            return findings
+        frame = Rewrite.of_ranges(text, [(start, last + len(message), "{}")])
+        return merge(findings + frame.back(settled(frame.text)))
 
     def is_wanted(self, kind: str, value: str) -> bool:
         if kind in self._kept or value.casefold() in self._allowed:
@@ -99,36 +101,50 @@ class Scanner:
 
     def _scan(self, text: str) -> list[Finding]:
         """Strings that hold JSON are decoded and scanned apart, and then the text around them."""
+        nested = jsontext.nested_strings(text)
+        if not nested:
+            around = self._scan_flat(text)
+            return merge(jsontext.fit(around, text, jsontext.is_json(text))) if around else around
         findings = []
-        nested = list(jsontext.nested_strings(text))
         for start, end in nested:
-            inner = Rewrite.of_matches(text[start:end], JSON_ESCAPE, decode_piece)
-            for found in inner.back(self._nested(inner.text)):
-                findings.append(found._replace(quote=jsontext.escaped(found.quote)).moved(start))
-        outer = Rewrite.of_ranges(text, ((start, end, APART) for start, end in nested))
+            if inside := self._nested(jsontext.decoded(text[start:end])):
+                for found in Rewrite.of_matches(text[start:end], JSON_ESCAPE, decode_piece).back(inside):
+                    findings.append(found._replace(quote=jsontext.escaped(found.quote)).moved(start))
+        outer = Rewrite.of_ranges(text, [(start, end, APART) for start, end in nested])
         if around := self._scan_flat(outer.text):
             findings += outer.back(list(jsontext.fit(around, outer.text, jsontext.is_json(text))))
         return merge(findings)
 
     def _scan_flat(self, text: str) -> list[Finding]:
+        if "<" not in text and not is_encoded(text):
+            return self._detect(text)
         readable = Readable(text)
         view = self.without_markers(readable.text)
-        findings = self._matcher.find(view.text)
-        for recognizer in self._custom:
-            findings += recognizer.find(view.text)
-        if not view.text.isascii():
-            findings += (Finding(*span, LOCATION) for span in chinese.find_addresses(view.text))
-        findings = self._sift(findings, view.text)
-        if self._names:
-            rest = Rewrite.of_ranges(view.text, ((f.start, f.end, REDACTED) for f in findings))
-            spans = self._names.find(rest.text) + ([] if rest.text.isascii() else chinese.find_names(rest.text))
-            findings += rest.back(self._sift([Finding(*span, PERSON) for span in spans], rest.text))
-        findings = [_to_end_of_encoding(found, text) for found in readable.back(view.back(findings))]
+        findings = [_to_end_of_encoding(found, text) for found in readable.back(view.back(self._detect(view.text)))]
         for stage, encoded in enumerate(readable.stages):
             if "%" in encoded and "@" in encoded:
                 passwords = [Finding(*url.span(1), CREDENTIAL) for url in _ENCODED_PASSWORD.finditer(encoded)]
                 findings += readable.back(self._sift(passwords, encoded), stage)
         return merge(findings)
+
+    def _detect(self, text: str) -> list[Finding]:
+        """Rules first, then names in what they leave."""
+        findings = self._matcher.find(text)
+        for recognizer in self._custom:
+            findings += recognizer.find(text)
+        if not text.isascii():
+            findings += (Finding(*span, LOCATION) for span in chinese.find_addresses(text))
+        if not findings:
+            return self._find_names(text)
+        findings = self._sift(findings, text)
+        rest = Rewrite.of_ranges(text, [(found.start, found.end, REDACTED) for found in findings])
+        return merge(findings + rest.back(self._find_names(rest.text)))
+
+    def _find_names(self, text: str) -> list[Finding]:
+        if not self._names:
+            return []
+        spans = self._names.find(text) + ([] if text.isascii() else chinese.find_names(text))
+        return self._sift([Finding(*span, PERSON) for span in spans], text) if spans else []
 
     def _sift(self, findings: list[Finding], text: str) -> list[Finding]:
         return merge(

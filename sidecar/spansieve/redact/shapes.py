@@ -63,7 +63,7 @@ def stands_alone(match: re.Match[str]) -> bool:
     """The number is not a slice of a longer one, a decimal fraction, a hash or a UUID."""
     text, (start, end) = match.string, match.span()
     before, after = text[max(0, start - 40) : start], text[end : end + 40]
-    if re.search(r"\d\.\Z", before[-2:]) or re.match(r"\.\d| ?(?:bytes|[nuµm]s|tokens)\b", after):
+    if re.search(r"\d\.\Z", before[-2:]) or re.match(r"\.(?!0\b)\d| ?(?:bytes|[nuµm]s|tokens)\b", after):
         return False
     head, tail = _WORD_HEAD.search(before), _WORD_TAIL.match(after)
     if head and tail and (rest := head[0] + tail[0]):

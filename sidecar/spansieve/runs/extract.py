@@ -106,10 +106,12 @@ class Extractor:
         )
 
     def _add_step(self, fact: Fact, source: Source) -> None:
-        attributes = source.attributes
+        attributes, values = source.attributes, source.attributes.values
 
         def label(key: str) -> str:
-            return (attributes.text(key) or _read(attributes, key, fields.text) or "")[:_MAX_LABEL]
+            if (value := values.get(key)) is None:
+                return ""
+            return (value.string_value or _read(attributes, key, fields.text) or "")[:_MAX_LABEL]
 
         reasons = _read(attributes, sc.FINISH_REASONS, fields.finish_reasons) or ()
         fact.step = step = Step(

@@ -26,11 +26,12 @@ _RAISED = re.compile(
 )
 _ERROR_SEVERITIES = frozenset({"ERROR", "FATAL", "CRITICAL", "SEVERE", "PANIC", "EMERGENCY", "ALERT"})
 _SPLIT = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_MARKED = re.compile(r"(?i)error|exception|traceback|fail")
+# A result without any of these need not be decoded.
+_MARKS = ("rror", "RROR", "Exception", "Traceback")
 
 
 def is_failed_result(result: Any) -> bool:
-    if isinstance(result, str) and not _MARKED.search(result):
+    if isinstance(result, str) and not any(map(result.__contains__, _MARKS)):
         return False
     result = unwrapped(result)
     if isinstance(result, str):

@@ -10,7 +10,7 @@ CREATE TABLE IF NOT EXISTS {db}.otel_traces {on_cluster} (
     ResourceAttributes Map(LowCardinality(String), String) CODEC(ZSTD(3)),
     ScopeName String CODEC(ZSTD(3)),
     ScopeVersion String CODEC(ZSTD(3)),
-    SpanAttributes Map(LowCardinality(String), String) CODEC(ZSTD(3)),
+    SpanAttributes Map(LowCardinality(String), String) CODEC(ZSTD(7)),
     Duration UInt64 CODEC(ZSTD(3)),
     StatusCode LowCardinality(String) CODEC(ZSTD(3)),
     StatusMessage String CODEC(ZSTD(3)),
@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS {db}.otel_traces {on_cluster} (
 ) ENGINE = MergeTree
 PARTITION BY toDate(ReceivedAt)
 ORDER BY (toStartOfHour(Timestamp), TraceId, Timestamp)
-SETTINGS {durable}, min_compress_block_size = 1048576
+SETTINGS {durable}, min_compress_block_size = 4194304, max_compress_block_size = 4194304
 COMMENT 'spansieve';
 
 CREATE TABLE IF NOT EXISTS {db}.otel_traces_trace_id_ts {on_cluster} (
@@ -61,7 +61,7 @@ CREATE TABLE IF NOT EXISTS {db}.otel_logs {on_cluster} (
 ) ENGINE = MergeTree
 PARTITION BY toDate(ReceivedAt)
 ORDER BY (toStartOfHour(Timestamp), TraceId, Timestamp)
-SETTINGS {durable}, min_compress_block_size = 1048576
+SETTINGS {durable}, min_compress_block_size = 4194304, max_compress_block_size = 4194304
 COMMENT 'spansieve';
 
 CREATE TABLE IF NOT EXISTS {db}.spansieve_steps {on_cluster} (
