@@ -1,11 +1,12 @@
 # A stock Collector that exports to the sidecar. Everything in it is raw text.
 #
+#   spansieve serve -c collector-config/stock.sidecar.yaml
 #   otelcol --config collector-config/stock.yaml
 #
 # When you adapt it:
 # - Add no `batch` processor. It acknowledges early, so a refused batch would be lost.
 # - Add no queue with `storage`. It would write raw text to disk.
-# - Add no exporter beside the sidecar's. To feed a vendor, use processor.yaml.
+# - Add no exporter beside the sidecar's. Vendors go behind it, in stock.sidecar.yaml.
 
 receivers:
   otlp:
