@@ -6,6 +6,8 @@ make bench ARGS="soak latency"   the named parts
 
 import argparse
 import os
+import random
+import re
 import statistics
 import subprocess
 import tempfile
@@ -16,11 +18,14 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import httpx
+
 import systems
 import traffic
 from accuracy import presidio_finder
-from harness.processes import KEEP_ALL, SPANSIEVE, Sidecar
+from harness.processes import KEEP_ALL, SPANSIEVE, Sidecar, eventually
 from spansieve.otlp.signals import TRACES
+from spansieve.samples import sample_runs
 
 Row = Sequence[object]
 REQUESTS = {"agent runs": 200, "single turns": 60, "small spans": 200, "Chinese": 100, "1 MB prompts": 12}
@@ -149,6 +154,35 @@ def start() -> Iterator[Row]:
     yield "`--help`", f"{statistics.median(timed(show_help) for _ in range(5)):.2f}"
 
 
+def explorer() -> Iterator[Row]:
+    import chdb
+
+    yield "Page, with a million runs stored", "Median of five"
+    with systems.spansieve("patterns") as system:
+        sidecar = system.sidecar
+        assert sidecar
+        samples = [request for _, request in sample_runs(random.Random(1), time.time_ns())]
+        sidecar.send(*samples)
+        sidecar.stop()
+        session = chdb.connect(str(sidecar.data_dir / "clickhouse"))
+        session.query("CREATE TABLE spansieve.samples ENGINE = Memory AS SELECT * FROM spansieve.spansieve_runs FINAL")
+        for first in range(0, 1_000_000, 50_000):
+            for statement in Path(__file__).with_name("million_runs.sql").read_text().split(";")[:-1]:
+                session.query(statement.format(first=first))
+        session.close()
+        sidecar.start()
+        eventually(lambda: not sidecar.rows("SELECT 1 FROM system.merges"))
+        pages = (
+            "runs runs?error=true&tool=lookup_order runs?search=refund conversations review "
+            "dashboard dashboard?by=version compare"
+        )
+        for page in (*pages.split(), f"runs/{traffic.otlp.trace_ids(samples[0])[0]}"):
+            seconds = [
+                httpx.get(f"http://{sidecar.ui}/{page}").raise_for_status().elapsed.total_seconds() for _ in range(5)
+            ]
+            yield f"`/{re.sub('[0-9a-f]{32}', 'ID', page)}`", f"{statistics.median(seconds) * 1000:.0f} ms"
+
+
 def soak() -> Iterator[Row]:
     yield "Minute", "Spans so far", "Memory of all processes"
     stream, sent = traffic.requests("agent runs", seed=9), 0
@@ -161,7 +195,7 @@ def soak() -> Iterator[Row]:
             yield minute, f"{sent:,}", f"{system.memory() / 1e9:.2f} GB"
 
 
-PARTS = {part.__name__: part for part in (throughput, presidio, workers, latency, disk, scaling, start, soak)}
+PARTS = {part.__name__: part for part in (throughput, presidio, workers, latency, disk, scaling, start, explorer, soak)}
 
 
 def main() -> None:

@@ -42,3 +42,9 @@ def test_every_metric_is_documented():
     page = (ROOT / "docs/operations.md").read_text()
     names = [family.name for family in Metrics().registry.collect() if family.name.startswith("spansieve_")]
     assert [name for name in names if f"`{name.removeprefix('spansieve_')}" not in page] == []
+
+
+def test_the_example_alerts_use_real_metrics():
+    rules = yaml.safe_load((ROOT / "deploy/prometheus-alerts.yaml").read_text())["groups"][0]["rules"]
+    used = {name.removesuffix("_total") for rule in rules for name in re.findall(r"spansieve_\w+", rule["expr"])}
+    assert set() < used <= {family.name for family in Metrics().registry.collect()}

@@ -4,14 +4,13 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from spansieve.commands import explore
+from spansieve.commands.options import AsJson, ConfigFile, load
 from spansieve.errors import RefusedError, UserError, describe
-
-if TYPE_CHECKING:
-    from spansieve.config import Config
 
 app = typer.Typer(
     help="Redact, sample and store GenAI traces from OpenTelemetry, without losing an error.",
@@ -21,15 +20,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-ConfigFile = Annotated[Path | None, typer.Option("--config", "-c", metavar="FILE", help="A YAML configuration.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def load(path: Path | None) -> "Config":
-    from spansieve.config import load_config
-
-    return load_config(path)
 
 
 def _warm_up() -> None:
@@ -66,12 +56,17 @@ def serve(config: ConfigFile = None) -> None:
 
 
 @app.command()
-def demo(config: ConfigFile = None) -> None:
+def demo(
+    config: ConfigFile = None,
+    stay: Annotated[
+        bool | None, typer.Option("--stay/--exit", help="Keep serving the explorer. The default on a terminal.")
+    ] = None,
+) -> None:
     """Send sample agent runs through a sidecar, and show what became of them."""
     _warm_up()
     from spansieve.commands.demo import demo
 
-    demo(load(config))
+    demo(load(config), sys.stdout.isatty() if stay is None else stay)
 
 
 @app.command()
@@ -92,11 +87,11 @@ def query(
     ] = None,
 ) -> None:
     """Run read-only SQL on the stored data."""
-    from spansieve.commands.connect import connect
+    from spansieve.commands.connect import connect, who
 
     with connect(load(config)) as operations:
         default = "PrettyCompact" if sys.stdout.isatty() else "TabSeparated"
-        sys.stdout.buffer.write(operations.query(sql, output_format or default))
+        sys.stdout.buffer.write(operations.query(sql, output_format or default, who()))
 
 
 @app.command()
@@ -152,6 +147,8 @@ def fetch_model(config: ConfigFile = None) -> None:
 
     print(prepare_model(load(config).redaction.model or DEFAULT_MODEL))
 
+
+app.add_typer(explore.app)
 
 rules = typer.Typer(help="Try the sampling policies.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(rules, name="rules")

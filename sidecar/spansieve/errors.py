@@ -8,6 +8,10 @@ class UserError(Exception):
     """Something the person at the terminal can fix. Shown without a traceback."""
 
 
+class NotFoundError(UserError):
+    pass
+
+
 class RefusedError(Exception):
     """A request was not accepted, and nothing of it was kept."""
 

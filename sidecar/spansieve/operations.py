@@ -5,16 +5,14 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from spansieve.erasure import Kind, Subject
-from spansieve.errors import UserError
+from spansieve.explore.explorer import Explorer
 from spansieve.otlp.decode import Payload
 from spansieve.otlp.signals import SIGNALS
-from spansieve.pipeline.engine import Engine
 from spansieve.redact.markers import Markers
 from spansieve.redact.secret import load_key
 from spansieve.spool import forget as spool_forget
 from spansieve.spool.pieces import is_trace_id
 from spansieve.store import forget as store_forget
-from spansieve.store.store import Store
 
 
 class Ingested(NamedTuple):
@@ -24,17 +22,8 @@ class Ingested(NamedTuple):
     redactions: dict[str, int]
 
 
-class Operations:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-
-    @property
-    def _store(self) -> Store:
-        if self._engine.store is None:
-            raise UserError("clickhouse.enabled is false, so nothing is stored here")
-        return self._engine.store
-
-    def forget(self, wanted: Sequence[tuple[Kind, str]], dry_run: bool) -> tuple[list[str], int]:
+class Operations(Explorer):
+    def forget(self, wanted: Sequence[tuple[Kind, str]], dry_run: bool, who: str) -> tuple[list[str], int]:
         """Returns the ids of the traces, and the number of records without one."""
         engine, config = self._engine, self._engine.config
         markers = Markers(load_key(config.redaction.key_file, config.data_dir, makes_key=False))
@@ -48,13 +37,18 @@ class Operations:
                 if client:
                     store_forget.find(client, config.clickhouse.database, subject, found)
             found.traces |= {key.hex() for key in keys if is_trace_id(key)}
+            if client:
+                self._store.audit(who, "search" if dry_run else "erase", sorted(found.traces))
             if not dry_run:
                 spool_forget.erase(engine.database, keys | set(map(bytes.fromhex, found.traces)), subjects)
                 if client:
                     store_forget.erase(client, self._store.schema, found)
         return sorted(found.traces), sum(map(len, found.untraced.values()))
 
-    def query(self, sql: str, output_format: str) -> bytes:
+    def query(self, sql: str, output_format: str, who: str = "") -> bytes:
+        """The audit log gets no SQL, which may hold a raw value."""
+        if who:
+            self._store.audit(who, "query")
         return self._store.reader.query(sql, output_format)
 
     def ingest(self, signal: str, data: bytes, is_json: bool) -> Ingested:

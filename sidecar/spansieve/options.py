@@ -15,7 +15,7 @@ _REFERENCE = re.compile(r"\$\{(env|file):([^}]+)\}")
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|[smhdw])\s*")
 
 
-def _seconds(value: object) -> float:
+def parse_duration(value: object) -> float:
     text = str(value).strip().lower()
     if text != "0" and (not text or _DURATION_PART.sub("", text)):
         raise ValueError("write a duration with its unit, such as 500ms, 30s, 2m, 1h30m or 14d")
@@ -59,7 +59,7 @@ def split_address(address: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
-Seconds = Annotated[float, BeforeValidator(_seconds)]
+Seconds = Annotated[float, BeforeValidator(parse_duration)]
 Address = Annotated[str, AfterValidator(_address)]
 ExistingFile = Annotated[Path, AfterValidator(_readable)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

@@ -1,5 +1,8 @@
 """Reaching the data: through a running `serve`, or by opening it."""
 
+import getpass
+import os
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -14,6 +17,15 @@ if TYPE_CHECKING:
     from spansieve.operations import Operations
 
 _WAIT_SECONDS = 60
+
+
+def who() -> str:
+    """The person at the terminal, for the audit log."""
+    try:
+        user = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        user = f"uid {os.getuid()}"
+    return f"{user}@{socket.gethostname()}"
 
 
 @contextmanager

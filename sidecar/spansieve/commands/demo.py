@@ -11,29 +11,23 @@ from rich.highlighter import RegexHighlighter
 from rich.table import Table
 from rich.text import Text
 
+from spansieve.commands.serve import Signals
 from spansieve.config import Config
+from spansieve.explore.formats import why_kept
 from spansieve.otlp.signals import TRACES
 from spansieve.samples import sample_runs
 from spansieve.server.config import AuthConfig, ListenConfig, is_local
 from spansieve.server.sidecar import Sidecar, running
 
 _SHOWN_QUESTIONS = 3
-_REASONS = {
-    "error": "a step failed",
-    "tool_loop": "the same call, again and again",
-    "cut_off": "the answer was cut off",
-    "failing_score": "an evaluation failed it",
-    "first_runs": "among the first 30 of its minute",
-    "baseline": "in the 5% sample of the rest",
-    "": "dropped: counted, with no content stored",
-}
 
 
 class _Markers(RegexHighlighter):
     highlights = (r"(?P<yellow><[A-Z_]+[:\w]*>)",)
 
 
-def demo(config: Config) -> None:
+def demo(config: Config, stays: bool) -> None:
+    signals = Signals()
     console = Console(highlight=False)
     console.print(Text(f"Starting a sidecar with its data in {config.data_dir}"))
     # The demo is for this machine alone, and its invented runs are not for anyone's vendor.
@@ -54,7 +48,10 @@ def demo(config: Config) -> None:
             console.print(Text.assemble(("  stored  ", "dim"), _Markers()(_stored_question(sidecar, trace_id))), "")
         console.print("\n[bold]What was kept, and why[/]")
         console.print(_verdicts(sidecar, ids))
-    console.print('\nNext: spansieve query "SELECT * FROM genai_runs LIMIT 3" --format Vertical')
+        after = "Ctrl-C stops it." if stays else "Run 'spansieve serve' to open it again."
+        console.print(Text(f"\n{after} The explorer: {sidecar.explorer}"), soft_wrap=True)
+        if stays:
+            signals.wait_for_stop(sidecar, lambda: config)
 
 
 def _rows(sidecar: Sidecar, sql: str) -> list[list[Any]]:
@@ -80,5 +77,5 @@ def _verdicts(sidecar: Sidecar, ids: list[bytes]) -> Table:
         f" WHERE TraceId IN {[trace_id.hex() for trace_id in ids]} GROUP BY ALL ORDER BY KeepReason = '', 2, 1",
     )
     for reason, runs, tokens, cost in rows:
-        table.add_row(Text(reason or "-"), _REASONS.get(reason, ""), str(runs), f"{int(tokens):,}", f"${cost:.4f}")
+        table.add_row(Text(reason or "-"), why_kept(reason), str(runs), f"{int(tokens):,}", f"${cost:.4f}")
     return table

@@ -2,7 +2,7 @@
 
 import sys
 
-from spansieve.commands.connect import connect
+from spansieve.commands.connect import connect, who
 from spansieve.config import Config
 from spansieve.erasure import Kind
 from spansieve.errors import UserError
@@ -18,7 +18,7 @@ def forget(config: Config, ids: dict[Kind, list[str]], reads_values: bool, dry_r
             "name what to erase: --trace, --conversation, --user, or --value with one value a line on standard input"
         )
     with connect(config) as operations:
-        traces, untraced = operations.forget(subjects, dry_run)
+        traces, untraced = operations.forget(subjects, dry_run, who())
     sys.stdout.writelines(f"{trace_id}\n" for trace_id in traces)
     summary = f"{'Would erase' if dry_run else 'Erased'} {len(traces)} traces and {untraced} records without a trace."
     print(summary + (" Erase the traces above at your vendors too." if traces else ""), file=sys.stderr)

@@ -47,5 +47,11 @@ def serve(load: Callable[[], Config]) -> None:
     signals = Signals()
     config = load()
     with running(config) as sidecar:
-        log.info("ready: OTLP/gRPC on %s, OTLP/HTTP on %s, data in %s", sidecar.grpc, sidecar.http, config.data_dir)
+        log.info(
+            "ready: OTLP/gRPC on %s, OTLP/HTTP on %s, the explorer at %s, data in %s",
+            sidecar.grpc,
+            sidecar.http,
+            sidecar.explorer,
+            config.data_dir,
+        )
         signals.wait_for_stop(sidecar, load)

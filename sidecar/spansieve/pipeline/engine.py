@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Self
+from typing import Any, Self
 
 from spansieve.config import Config
 from spansieve.errors import RefusedError, UnavailableError, describe
 from spansieve.forward.forwarder import Forwarder
 from spansieve.otlp.decode import Payload, check_size
+from spansieve.otlp.signals import LOGS
 from spansieve.pipeline import forking
 from spansieve.pipeline.decider import Decider
 from spansieve.pipeline.metrics import Metrics
@@ -124,6 +125,15 @@ class Engine:
                 counter.labels(label).inc(count)
         return cleaned
 
+    def redact(self, text: str) -> str:
+        """Stores nothing."""
+        if self._workers is None:
+            raise UnavailableError("the sidecar is starting")
+        request: Any = LOGS.request()
+        request.resource_logs.add().scope_logs.add().log_records.add(body={"string_value": text})
+        reply = self._workers.clean(Payload(LOGS, request.SerializeToString()), Reply.ALL).reply
+        return str(next(LOGS.walk(LOGS.request.FromString(reply))).body.string_value)
+
     def count_refusal(self, error: RefusedError) -> None:
         self.metrics.refused.labels(error.cause).inc()
 
@@ -143,13 +153,13 @@ class Engine:
                 self._requests -= 1
                 self._request_bytes -= size
 
-    def flush(self, keys: Iterable[bytes] | None = None) -> None:
+    def flush(self, keys: Iterable[bytes] | None = None, forwards: bool = True) -> None:
         """Decide these traces, or all, without waiting, and write them. Raises UnavailableError for a sink."""
         self.spool.hurry(keys)
         self._decide(time.time())
         problems: list[str] = []
         for _ in range(2):  # writing can show that the store already keeps a trace, which is then due again
-            for feeder in self._feeders:
+            for feeder in (feeder for feeder in self._feeders if forwards or feeder.sink is self.store):
                 try:
                     feeder.drain()
                 except UnavailableError as error:

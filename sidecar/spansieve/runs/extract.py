@@ -61,9 +61,9 @@ class Extractor:
         if is_genai:
             self._add_step(fact, source)
             _add_score(fact, span.trace_id, attributes, start)
-        if fact.error and self._expected_errors:
+        if fact.error:
             raised = (values.get("exception.message") for _, values in source.events)
-            self._mark_expected(fact, attributes, [span.status.message, *raised, attributes.get(sc.TOOL_RESULT)])
+            self._explain(fact, attributes, [span.status.message, *raised, attributes.get(sc.TOOL_RESULT)])
         return fact
 
     def log(self, record: LogRecord, record_id: bytes, source: Source) -> Fact:
@@ -87,8 +87,8 @@ class Extractor:
             body = structure(to_python(record.body))
             message = to_message((body if isinstance(body, dict) else {"content": body}) | {"role": "tool"}, "tool")
             fact.failed_results = failures.failed_results([message], True, self._expected(fact))
-        if fact.error and self._expected_errors:
-            self._mark_expected(fact, attributes, [to_python(record.body), attributes.get("exception.message")])
+        if fact.error:
+            self._explain(fact, attributes, [to_python(record.body), attributes.get("exception.message")])
         return fact
 
     def _expected(self, fact: Fact) -> failures.Expected:
@@ -96,13 +96,15 @@ class Extractor:
             rule.matches(service=fact.service, span=fact.name, **found) for rule in self._expected_errors
         )
 
-    def _mark_expected(self, fact: Fact, attributes: Attributes, messages: list[Any]) -> None:
+    def _explain(self, fact: Fact, attributes: Attributes, messages: list[Any]) -> None:
         is_tool = attributes.text(sc.OPERATION) == sc.EXECUTE_TOOL
+        message = "\n".join(str(message) for message in messages if message)
+        fact.cause = failures.cause_of(f"{fact.error} {message}")
         fact.is_expected = self._expected(fact)(
             tool=attributes.text(sc.TOOL_NAME) if is_tool else "",
             error_type=fact.error,
             arguments=attributes.get(sc.TOOL_ARGUMENTS) if is_tool else "",
-            message="\n".join(str(message) for message in messages if message),
+            message=message,
         )
 
     def _add_step(self, fact: Fact, source: Source) -> None:
@@ -139,19 +141,24 @@ class Extractor:
             return
         if isinstance(documents := structure(attributes.get(sc.RETRIEVAL_DOCUMENTS)), list):
             step.documents = len(documents)
+        elif documents is None and sc.RETRIEVAL_QUERY in attributes and not fact.error:
+            step.documents = 0  # a flattened list that is empty leaves no key
         self._read_messages(fact, step, attributes)
 
     def _read_messages(self, fact: Fact, step: Step, attributes: Attributes) -> None:
         answers = list(failures.newest_first(attributes.get(sc.OUTPUT_MESSAGES)))
         calls = [call for message in answers for call in failures.parts_of(message, "tool_call")]
         step.calls = [_call_hash(call.get("name"), call.get("arguments")) for call in calls]
+        step.asked = [str(call.get("name") or "")[:_MAX_LABEL] for call in calls]
+        messages = attributes.get(sc.INPUT_MESSAGES)
+        step.is_cut_off = isinstance(messages, str) and messages[:1] == "[" and not messages.rstrip().endswith("]")
         if not step.finish_reasons:
             stated = (message.get("finish_reason") for message in answers)
             step.finish_reasons = [finish_reason(reason)[:_MAX_LABEL] for reason in stated if reason]
         if "error" in step.finish_reasons:
             fact.error = fact.error or failures.UNKNOWN
         expected = self._expected(fact)
-        prompt = failures.newest_first(attributes.get(sc.INPUT_MESSAGES))
+        prompt = failures.newest_first(messages)
         fact.failed_results = failures.failed_results(prompt, True, expected)
         # An agent's output can repeat the history that it was given. Its own turns follow the user's last.
         own_turns = takewhile(lambda message: message.get("role") != "user", answers)
@@ -191,6 +198,7 @@ def _add_score(fact: Fact, trace_id: bytes, attributes: Attributes, time: int) -
         response_id=attributes.text(sc.RESPONSE_ID)[:_MAX_LABEL],
         time=min(time, MAX_TIME),
         weight=max(_read(attributes, sc.SCORE_WEIGHT, fields.number) or 1, 1),
+        conversation_id=attributes.text(sc.CONVERSATION_ID)[:_MAX_LABEL],
         explanation=attributes.text(sc.EVALUATION_EXPLANATION),
     )
     fact.scores.append(score)

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 
 import msgspec
 
+# The causes of a failure.
+ARGUMENTS, TIMEOUT, OUTAGE, CONTEXT = "arguments", "timeout", "outage", "context"
+
 
 class _Stored(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     pass
@@ -44,6 +47,10 @@ class Step(_Stored):
     calls: list[int] = []
     # How many documents a retrieval returned.
     documents: int | None = None
+    # The names of the tools that a model asked for, in the order of `calls`.
+    asked: list[str] = []
+    # Its input messages are JSON that stops short.
+    is_cut_off: bool = False
 
 
 class FailedResult(_Stored):
@@ -53,6 +60,7 @@ class FailedResult(_Stored):
     call_id: str
     tool_name: str = ""
     is_expected: bool = False
+    cause: str = ""
 
 
 class Score(_Stored):
@@ -63,6 +71,7 @@ class Score(_Stored):
     response_id: str = ""
     time: int = 0
     weight: float = 1.0
+    conversation_id: str = ""
     # Content: it goes to ClickHouse with the score and is left out of the ledger.
     explanation: str = ""
 
@@ -86,6 +95,8 @@ class Fact(_Stored):
     trace_state: str = ""
     # The serialised size in bytes.
     size: int = 0
+    # What its error's type and message point to.
+    cause: str = ""
 
     @property
     def is_root(self) -> bool:

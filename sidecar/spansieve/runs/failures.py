@@ -12,7 +12,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 from spansieve import semconv as sc
 from spansieve.coalesce.loose import as_list, dumps, unwrapped
 from spansieve.otlp.attributes import Attributes
-from spansieve.runs.facts import FailedResult
+from spansieve.runs.facts import ARGUMENTS, CONTEXT, OUTAGE, TIMEOUT, FailedResult
 
 Expected = Callable[..., bool]
 
@@ -24,10 +24,30 @@ _RAISED = re.compile(
     r"\s*(?:(?:[\w.]*(?:Error|Exception)|ERROR)(?::\s|\(['\"])|Traceback \(most recent call last\)|<tool_use_error>"
     r"|Error (?:executing|running|calling|invoking) tool|An error occurred while running the tool)"
 )
+_CAUSES = [
+    (cause, re.compile(words, re.IGNORECASE))
+    for cause, words in (
+        (CONTEXT, r"context.?(?:length|window)|(?:prompt|input) is too long|too many (?:input )?tokens"),
+        (TIMEOUT, r"time.?out|timed out|deadline|超时"),
+        (
+            OUTAGE,
+            r"connect|unavailable|internal.?(?:server|err)|\b(?:5\d\d|429)\b|rate.?limit|unauthori",
+        ),
+        (
+            ARGUMENTS,
+            r"validation|ValueError|JSONDecode|RetryError|ModelRetry|invalid|\brequired|missing|must be"
+            r"|unexpected keyword|unknown (?:tool|argument|parameter)|-32602|\b4(?:00|22)\b|参数|必填",
+        ),
+    )
+]
 _ERROR_SEVERITIES = frozenset({"ERROR", "FATAL", "CRITICAL", "SEVERE", "PANIC", "EMERGENCY", "ALERT"})
 _SPLIT = msgspec.json.Decoder(list[msgspec.Raw]).decode
 # A result without any of these need not be decoded.
 _MARKS = ("rror", "RROR", "Exception", "Traceback")
+
+
+def cause_of(description: str) -> str:
+    return next((cause for cause, words in _CAUSES if words.search(description[:2000])), "")
 
 
 def is_failed_result(result: Any) -> bool:
@@ -109,5 +129,5 @@ def failed_results(newest: Iterable[dict[str, Any]], is_prompt: bool, expected: 
             tool=tool, error_type=TOOL_ERROR, arguments=call.get("arguments"), message=part.get("response")
         )
         call_id = str(part.get("id") or f"#{zlib.crc32(dumps(part.get('response')).encode()):x}")
-        results.append(FailedResult(call_id[:128], tool[:128], routine))
+        results.append(FailedResult(call_id[:128], tool[:128], routine, cause_of(str(part.get("response")))))
     return results

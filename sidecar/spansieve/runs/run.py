@@ -6,7 +6,8 @@ from functools import cached_property
 
 from spansieve import semconv as sc
 from spansieve.runs.counting import Entry, count_once
-from spansieve.runs.facts import Fact, Score, Usage
+from spansieve.runs.facts import TIMEOUT, Fact, Score, Usage
+from spansieve.runs.tools import ToolUse, tool_uses
 
 _FAILING_LABELS = frozenset(
     "fail failed failure false no bad negative incorrect wrong irrelevant not_relevant unrelated hallucinated "
@@ -27,6 +28,13 @@ def is_failing(score: Score) -> bool:
     if label in _FAILING_LABELS:
         return True
     return score.value is not None and score.value < 0.5 and label not in ("pass", "passed")
+
+
+def as_number(score: Score) -> float:
+    """A label stands for 1 when it says yes, and for 0 when it says no."""
+    if score.value is not None:
+        return score.value
+    return float(is_failing(score) == score.name.lower().startswith(_HIGH_IS_BAD))
 
 
 class Run:
@@ -117,23 +125,34 @@ class Run:
         )
 
     @cached_property
+    def tool_uses(self) -> list[ToolUse]:
+        return tool_uses(self.entries, self.facts.values())
+
+    @property
     def tool_errors(self) -> int:
-        """A failure counts once, whether a tool's span shows it, the next prompt, or both."""
-        spans = [entry.step.tool_call_id for entry in self.entries if entry.is_tool_call and entry.error]
-        shown = {result.call_id for fact in self.facts.values() for result in fact.failed_results}
-        known = {call_id for call_id in (*shown, *spans) if call_id[:1] not in ("", "#")}
-        return max(len(spans), len(known), len(shown))
+        return sum(use.failed for use in self.tool_uses)
 
     @cached_property
     def most_repeats(self) -> int:
         """How often the same tool was called with the same arguments."""
-        made = Counter(call for entry in self.entries if entry.is_tool_call for call in entry.step.calls)
-        # Twin spans and log records tell of one request, so each response's calls are taken once.
-        requests = {
-            (entry.step.response_id or (entry.fact.parent if entry.is_echo else entry.fact.id), place, call)
-            for entry in self.entries
-            if entry.step.operation in sc.GENERATIONS
-            for place, call in enumerate(entry.step.calls)
-        }
-        asked = Counter(call for _, _, call in requests)
-        return max((made or asked).values(), default=0)
+        return max(Counter(use.arguments for use in self.tool_uses if use.arguments is not None).values(), default=0)
+
+    @property
+    def tool_duration(self) -> int:
+        """The time during which any tool ran, so that parallel calls do not add up to more than the run."""
+        total = reached = 0
+        for fact in (entry.fact for entry in self.entries if entry.is_tool_call and entry.fact.start):
+            total += max(fact.end - max(fact.start, reached), 0)
+            reached = max(reached, fact.end)
+        return total
+
+    @property
+    def timed_out(self) -> bool:
+        """A step that timed out and was followed by others did not end the run."""
+        agents = [entry.fact for entry in self.entries if entry.step.operation == sc.INVOKE_AGENT]
+        return any(fact.cause == TIMEOUT for fact in (self.head, *agents, *(e.fact for e in self.entries[-1:])))
+
+    @cached_property
+    def latest_scores(self) -> dict[str, Score]:
+        """A later score of the same name overrules an earlier one."""
+        return {score.name: score for score in sorted(self.scores, key=lambda score: (score.time, score.id))}

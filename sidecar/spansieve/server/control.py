@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from spansieve.errors import (
+    NotFoundError,
     RefusedError,
     TooLargeError,
     UnavailableError,
@@ -20,7 +21,9 @@ from spansieve.errors import (
 
 log = logging.getLogger(__name__)
 
-_ERRORS = {error.__name__: error for error in (UserError, UndecodableError, TooLargeError, UnavailableError)}
+_ERRORS = {
+    error.__name__: error for error in (UserError, NotFoundError, UndecodableError, TooLargeError, UnavailableError)
+}
 
 
 class ControlListener:

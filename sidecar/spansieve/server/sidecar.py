@@ -14,6 +14,7 @@ from spansieve.server.control import ControlListener
 from spansieve.server.grpc_listener import GrpcListener
 from spansieve.server.otlp_http import otlp_app
 from spansieve.server.web import WebListener, tcp_socket
+from spansieve.ui.app import explorer_app
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Sidecar:
     # The addresses in use, which differ from the configured ones where a port is 0.
     grpc: str
     http: str
+    explorer: str
 
 
 def _with_port(address: str, port: int) -> str:
@@ -45,16 +47,20 @@ def running(config: Config) -> Iterator[Sidecar]:
             listeners.callback(http.stop, _GRACE_SECONDS)
             grpc = GrpcListener(engine)
             listeners.callback(grpc.stop, _GRACE_SECONDS)
-            # Commands that call now wait in the socket's queue until the store is open.
+            ui_socket = listeners.enter_context(tcp_socket(config.listen.ui, "listen.ui"))
+            # Commands and browsers that call now wait in their socket's queue until the store is open.
             control = listeners.enter_context(datadir.listen(config.data_dir))
             engine.start()
             listeners.callback(ControlListener(operations, control).stop)
+            ui = WebListener(explorer_app(operations, config), ui_socket, config.tls)
+            listeners.callback(ui.stop, _GRACE_SECONDS)
             grpc.set_serving(True)
             yield Sidecar(
                 engine,
                 operations,
                 _with_port(config.listen.grpc, grpc.port),
                 _with_port(config.listen.http, http.address[1]),
+                f"http{'s' * bool(config.tls)}://{_with_port(config.listen.ui, ui.address[1])}",
             )
             engine.is_ready = False
         try:

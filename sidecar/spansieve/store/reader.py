@@ -1,11 +1,14 @@
 """Read-only SQL, on a client of its own so that no query holds up the inserts."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.exceptions import Error
 
-from spansieve.errors import UserError
+from spansieve.errors import UnavailableError, UserError
+from spansieve.store.connection import cause
 
 _MAX_MEMORY = 2 << 30
 _LITERALS = re.compile(r"'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`")
@@ -20,6 +23,13 @@ class Reader:
         client.database = database
         client.set_client_setting("max_memory_usage", _MAX_MEMORY)
         client.set_client_setting("readonly", 1)
+
+    def rows(self, sql: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """For the sidecar's own SQL. Whatever a user typed goes in `parameters`."""
+        try:
+            return list(self.client.query(sql, dict(parameters)).named_results())
+        except Error as error:
+            raise UnavailableError(f"ClickHouse: {cause(error)}") from None
 
     def query(self, sql: str, output_format: str) -> bytes:
         """One statement. A FORMAT clause in it wins over `output_format`."""

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from spansieve.runs.counting import Entry
+from spansieve.runs.diagnosis import diagnose
 from spansieve.runs.facts import Fact, Usage
-from spansieve.runs.run import Run, is_failing
+from spansieve.runs.run import Run, as_number, is_failing
+from spansieve.runs.tools import ToolUse
 from spansieve.sample.verdict import Verdict
 from spansieve.spool.pieces import is_trace_id
 from spansieve.store.content_rows import Row
@@ -22,6 +24,12 @@ class Ledger(msgspec.Struct, array_like=True):
 
 unpack_ledger = msgspec.json.Decoder(Ledger).decode
 _NO_USAGE = Usage()
+OUTCOMES = {
+    "TaskSuccess": "task_success",
+    "HumanTakeover": "human_takeover",
+    "HumanEdit": "human_edit",
+    "Abandoned": "abandoned",
+}
 
 
 def _usage(usage: Usage) -> Row:
@@ -92,6 +100,7 @@ def run_row(run: Run, verdict: Verdict, arrived: float) -> Row:
         "PricedCostUsd": run.priced_cost,
         "UnpricedCalls": run.unpriced_calls,
         "HasError": run.has_error,
+        **_analysis(run),
         "Kept": verdict.kept,
         "KeepReason": verdict.reason if verdict.kept else "",
         "Weight": verdict.weigh(run.head.trace_state)[0] if verdict.kept else 0.0,
@@ -99,6 +108,36 @@ def run_row(run: Run, verdict: Verdict, arrived: float) -> Row:
         "ReceivedAt": int(arrived),
         "Ledger": msgspec.json.encode(Ledger(verdict, arrived, facts)).decode(),
     }
+
+
+def _analysis(run: Run) -> Row:
+    """What the dashboard needs of the steps and scores, so that it reads one table."""
+    tools: dict[str, list[ToolUse]] = {}
+    for use in run.tool_uses:
+        tools.setdefault(use.name, []).append(use)
+    found = [entry.step.documents for entry in run.entries if entry.step.documents is not None]
+    scores = run.latest_scores
+    row: Row = {
+        "Tools.Name": list(tools),
+        "Tools.Calls": [len(uses) for uses in tools.values()],
+        "Tools.Errors": [sum(use.failed for use in uses) for uses in tools.values()],
+        "Tools.BadArguments": [sum(use.has_bad_arguments for use in uses) for uses in tools.values()],
+        "Tools.Retries": [sum(use.is_retry for use in uses) for uses in tools.values()],
+        "ToolDuration": run.tool_duration,
+        "Retrievals": len(found),
+        "RetrievalHits": sum(map(bool, found)),
+        "TimedOut": run.timed_out,
+        "Cause": next((cause.name for cause in diagnose(run)), ""),
+        "Scores": {name: as_number(score) for name, score in scores.items()},
+        "HasFailingScore": any(map(is_failing, scores.values())),
+    }
+    for column, name in OUTCOMES.items():
+        score = scores.get(name)
+        row |= {
+            column: score and min(max(as_number(score), 0.0), 1.0),
+            f"{column}Weight": score.weight if score else 0.0,
+        }
+    return row
 
 
 def _without_explanations(fact: Fact) -> Fact:
@@ -119,6 +158,7 @@ def score_rows(run: Run, scored: list[Fact], now: float) -> Iterator[Row]:
                 "TraceId": run.trace_id.hex() if has_trace else "",
                 "SpanId": (about.parent if about.is_log else about.id).hex(),
                 "ResponseId": score.response_id,
+                "ConversationId": score.conversation_id,
                 "Name": score.name,
                 "Value": score.value,
                 "Label": score.label,

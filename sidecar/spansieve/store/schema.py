@@ -72,7 +72,7 @@ class Schema:
         content, metrics = (
             f"TTL ReceivedAt + toIntervalSecond({int(s)})" for s in (self._retention.content, self._retention.metrics)
         )
-        for table in (*CONTENT_TABLES, *METRICS_TABLES):
+        for table in (*CONTENT_TABLES, *METRICS_TABLES, "spansieve_audit"):
             wanted = content if table in CONTENT_TABLES else metrics
             if f"{wanted} SETTINGS" not in definitions.get(table, ""):
                 yield self.alter(table, f"MODIFY {wanted}")

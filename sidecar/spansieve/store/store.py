@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -83,6 +83,16 @@ class Store:
                 yield client
         except Error as error:
             raise _explained(error) from None
+
+    def audit(self, who: str, action: str, trace_ids: Sequence[str] = ()) -> None:
+        """Called before the content is handed over, so that nothing is read without a record."""
+        with self.client() as client:
+            for at in range(0, max(len(trace_ids), 1), 1000):
+                client.command(
+                    f"INSERT INTO `{self._config.database}`.spansieve_audit (Who, Action, TraceIds)"
+                    " SELECT {who:String}, {action:String}, {ids:Array(String)}",
+                    {"who": who, "action": action, "ids": list(trace_ids[at : at + 1000])},
+                )
 
     def close(self) -> None:
         self._cleanup.close()

@@ -131,6 +131,22 @@ CREATE TABLE IF NOT EXISTS {db}.spansieve_runs {on_cluster} (
     PricedCostUsd Float64 CODEC(ZSTD(1)),
     UnpricedCalls UInt32,
     HasError Bool,
+    Tools Nested(Name LowCardinality(String), Calls UInt32, Errors UInt32, BadArguments UInt32, Retries UInt32),
+    ToolDuration UInt64 CODEC(ZSTD(1)),
+    Retrievals UInt32,
+    RetrievalHits UInt32,
+    TimedOut Bool,
+    Cause LowCardinality(String),
+    Scores Map(LowCardinality(String), Float64),
+    HasFailingScore Bool,
+    TaskSuccess Nullable(Float64),
+    TaskSuccessWeight Float64,
+    HumanTakeover Nullable(Float64),
+    HumanTakeoverWeight Float64,
+    HumanEdit Nullable(Float64),
+    HumanEditWeight Float64,
+    Abandoned Nullable(Float64),
+    AbandonedWeight Float64,
     Kept Bool,
     KeepReason LowCardinality(String),
     Weight Float64,
@@ -150,6 +166,7 @@ CREATE TABLE IF NOT EXISTS {db}.spansieve_scores {on_cluster} (
     TraceId String CODEC(ZSTD(1)),
     SpanId String CODEC(ZSTD(1)),
     ResponseId String CODEC(ZSTD(1)),
+    ConversationId String CODEC(ZSTD(1)),
     Name LowCardinality(String),
     Value Nullable(Float64),
     Label LowCardinality(String),
@@ -160,6 +177,16 @@ CREATE TABLE IF NOT EXISTS {db}.spansieve_scores {on_cluster} (
     Revision UInt64 CODEC(ZSTD(1))
 ) ENGINE = ReplacingMergeTree(Revision)
 ORDER BY ScoreId
+SETTINGS {durable}
+COMMENT 'spansieve';
+
+CREATE TABLE IF NOT EXISTS {db}.spansieve_audit {on_cluster} (
+    ReceivedAt DateTime('UTC') DEFAULT now(),
+    Who String,
+    Action LowCardinality(String),
+    TraceIds Array(String)
+) ENGINE = MergeTree
+ORDER BY ReceivedAt
 SETTINGS {durable}
 COMMENT 'spansieve';
 

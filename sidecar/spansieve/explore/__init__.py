@@ -1,0 +1,1 @@
+"""Questions about stored runs. The pages, the JSON API and the commands all ask through here."""

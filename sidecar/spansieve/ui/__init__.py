@@ -1,0 +1,1 @@
+"""The explorer: pages, and the JSON API beside them."""
