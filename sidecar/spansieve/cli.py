@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spansieve.commands import explore
+from spansieve.commands import explore, replay
 from spansieve.commands.options import AsJson, ConfigFile, load
 from spansieve.errors import RefusedError, UserError, describe
 
@@ -87,7 +87,7 @@ def query(
     ] = None,
 ) -> None:
     """Run read-only SQL on the stored data."""
-    from spansieve.commands.connect import connect, who
+    from spansieve.connect import connect, who
 
     with connect(load(config)) as operations:
         default = "PrettyCompact" if sys.stdout.isatty() else "TabSeparated"
@@ -149,6 +149,7 @@ def fetch_model(config: ConfigFile = None) -> None:
 
 
 app.add_typer(explore.app)
+app.add_typer(replay.app)
 
 rules = typer.Typer(help="Try the sampling policies.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(rules, name="rules")

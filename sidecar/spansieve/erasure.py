@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Literal
 from urllib.parse import quote, quote_plus
 
+import msgspec
 from google.protobuf.message import Message
 
 from spansieve import semconv as sc
+from spansieve.cases.case import Case
 from spansieve.errors import UserError
 from spansieve.otlp.attributes import Attributes
 from spansieve.redact.findings import EMAIL_ADDRESS, PERSON, PHONE_NUMBER
@@ -78,6 +80,11 @@ class Subject:
         if self.kind == "value":
             return self.is_in(document)
         return f'"{self.raw}"' in document or any(pseudonym in document for pseudonym in self._pseudonyms)
+
+    def is_in_case(self, case: Case) -> bool:
+        if self.kind == "value":
+            return self.is_in(msgspec.json.encode(case).decode())
+        return self.is_id(case.trace_id if self.kind == "trace" else getattr(case, ID_PLACES[self.kind][1]))
 
     def is_in_facts(self, facts: list[Fact]) -> bool:
         if self.kind == "value":

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from spansieve.cases.library import Library
 from spansieve.erasure import Kind, Subject
-from spansieve.explore.explorer import Explorer
 from spansieve.otlp.decode import Payload
 from spansieve.otlp.signals import SIGNALS
 from spansieve.redact.markers import Markers
@@ -22,7 +22,7 @@ class Ingested(NamedTuple):
     redactions: dict[str, int]
 
 
-class Operations(Explorer):
+class Operations(Library):
     def forget(self, wanted: Sequence[tuple[Kind, str]], dry_run: bool, who: str) -> tuple[list[str], int]:
         """Returns the ids of the traces, and the number of records without one."""
         engine, config = self._engine, self._engine.config
@@ -30,9 +30,11 @@ class Operations(Explorer):
         subjects = [Subject(kind, raw.lower() if kind == "trace" else raw, markers) for kind, raw in wanted]
         found, keys = store_forget.Found(), set[bytes]()
         with ExitStack() as stack:
+            stack.enter_context(self._datasets.lock)
             stack.enter_context(engine.paused())
             client = stack.enter_context(engine.store.client()) if engine.store else None
             for subject in subjects:
+                found.traces |= self._datasets.matching(subject.is_in_case)
                 keys |= spool_forget.find(engine.database, subject)
                 if client:
                     store_forget.find(client, config.clickhouse.database, subject, found)
@@ -40,6 +42,7 @@ class Operations(Explorer):
             if client:
                 self._store.audit(who, "search" if dry_run else "erase", sorted(found.traces))
             if not dry_run:
+                self._datasets.erase(found.traces)
                 spool_forget.erase(engine.database, keys | set(map(bytes.fromhex, found.traces)), subjects)
                 if client:
                     store_forget.erase(client, self._store.schema, found)

@@ -1,6 +1,5 @@
 """`spansieve runs`, `show`, `report`, `compare`, `score` and `audit`."""
 
-import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -22,17 +21,12 @@ def _ask(
     config: Path | None, question: Callable[["Operations", str], Any], printer: str, needs_workers: bool = False
 ) -> Any:
     """`printer` names the function that shows the answer. Empty means JSON."""
-    from spansieve.commands.connect import connect, who
+    from spansieve.commands import printing
+    from spansieve.connect import connect, who
 
     with connect(load(config), writes=needs_workers) as operations:
         answer = question(operations, who())
-    if printer:
-        from spansieve.commands import printing
-
-        getattr(printing, printer)(answer)
-    else:
-        # As ASCII, no control character of a trace can reach the terminal.
-        print(json.dumps(answer, indent=2))
+    getattr(printing, printer or "as_json")(answer)
     return answer
 
 

@@ -2,8 +2,8 @@
 
 import sys
 
-from spansieve.commands.connect import connect, who
 from spansieve.config import Config
+from spansieve.connect import connect, who
 from spansieve.erasure import Kind
 from spansieve.errors import UserError
 

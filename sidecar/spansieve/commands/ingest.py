@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spansieve.commands.connect import connect
 from spansieve.config import Config
+from spansieve.connect import connect
 from spansieve.errors import RefusedError, UnavailableError, UserError
 from spansieve.otlp.decode import Payload
 from spansieve.otlp.files import read_requests

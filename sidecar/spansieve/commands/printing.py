@@ -1,13 +1,19 @@
-"""The explorer's answers in a terminal."""
+"""Answers in a terminal."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 from rich.text import Text
 
 from spansieve.coalesce.loose import dumps, structure
 from spansieve.explore import formats as f
 from spansieve.terminal import console, inert, table
+
+if TYPE_CHECKING:
+    from spansieve.replay import GateResult, JudgeResult, StepResult
 
 Row = dict[str, Any]
 
@@ -16,6 +22,11 @@ def _print(text: str, style: str = "", indent: int = 0) -> None:
     line = Text("\n".join(" " * indent + part for part in inert(f.shortened(text)).split("\n")), style)
     line.highlight_regex(r"<[A-Z_]+(?::[\w/.+:-]+)?>", "yellow")
     console().print(line, soft_wrap=True)
+
+
+def as_json(answer: Any) -> None:
+    """As ASCII, so that no control character of a trace reaches the terminal."""
+    print(json.dumps(msgspec.to_builtins(answer), indent=2))
 
 
 def runs(rows: list[Row]) -> None:
@@ -143,3 +154,51 @@ def audit(rows: list[Row]) -> None:
         for r in rows
     ]
     console().print(table(("Time", "Who", "Action", "Traces"), cells))
+
+
+def replayed(steps: list["StepResult"]) -> None:
+    for step in steps:
+        outcomes = Counter(item.outcome for item in step.tries)
+        rates = (
+            f"{outcome} {count}/{len(step.tries)}" if len(step.tries) > 1 else outcome
+            for outcome, count in outcomes.most_common()
+        )
+        _print(f"step {step.number}: {', '.join(rates)}", "green" if outcomes.keys() == {"same"} else "red")
+        lines = [f"recorded:  {step.recorded}"] if outcomes.keys() - {"same", "error"} else []
+        for item in step.tries:
+            lines += [f"candidate: {item.answer}"] * (item.outcome not in ("same", "error")) + item.details
+        for line in dict.fromkeys(lines):
+            _print(line[:500], indent=2)
+
+
+def gated(gate: "GateResult") -> None:
+    for result in gate.results:
+        if result.status != "passed":
+            _print(
+                f"{result.status}: {result.case.trace_id} {result.case.name}",
+                "green" if result.status == "fixed" else "red",
+            )
+            for reason in result.reasons:
+                _print(reason, indent=2)
+    counts = ", ".join(
+        f"{count} {status}" for status, count in Counter(result.status for result in gate.results).items()
+    )
+    verdict = "ERROR" if gate.count("error") else "PASSED" if gate.passed else "FAILED"
+    _print(f"{verdict}: {counts}. Pass rate {f.rate(gate.pass_rate)}, needs {f.rate(gate.min_pass_rate)}.", "bold")
+
+
+def judged(result: "JudgeResult") -> None:
+    for error in result.errors:
+        _print(f"error: {error}", "red")
+    _print(
+        f"Scored {result.scored} runs, {result.failing} of them failing. Left out: {result.already_scored} already "
+        f"scored, {result.without_content} without content, {result.over_budget} over the budget."
+    )
+
+
+def datasets(rows: list[Row]) -> None:
+    cells = [
+        (row["name"], row["cases"], " ".join(f"{key}={value}" for key, value in (row["filter"] or {}).items()))
+        for row in rows
+    ]
+    console().print(table(("Dataset", "Cases", "Collects"), cells, ["Cases"]) if rows else "There are no datasets.")

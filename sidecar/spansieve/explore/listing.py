@@ -12,7 +12,7 @@ MAX_LIMIT = 10_000
 _ORDERS = {"newest": "Timestamp DESC", "cost": "CostUsd DESC", "duration": "Duration DESC"}
 RUN_COLUMNS = f"""
     TraceId AS trace_id, formatDateTime(Timestamp, '%FT%TZ') AS time, ServiceName AS service, Name AS name,
-    Version AS version, Cohort AS cohort, ConversationId AS conversation_id, Models AS models,
+    Version AS version, Cohort AS cohort, ConversationId AS conversation_id, UserId AS user_id, Models AS models,
     ModelCalls AS model_calls, ToolCalls AS tool_calls, InputTokens AS input_tokens, OutputTokens AS output_tokens,
     CostUsd AS cost_usd, Duration / 1e9 AS seconds, HasError AS has_error, toBool({FAILED}) AS failed, Cause AS cause,
     Scores AS scores, Kept AS kept, KeepReason AS keep_reason, Weight AS weight, Partial AS partial"""

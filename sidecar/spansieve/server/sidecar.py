@@ -1,6 +1,6 @@
 """The engine with all its listeners, from start to shutdown."""
 
-import logging
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,8 +15,6 @@ from spansieve.server.grpc_listener import GrpcListener
 from spansieve.server.otlp_http import otlp_app
 from spansieve.server.web import WebListener, tcp_socket
 from spansieve.ui.app import explorer_app
-
-log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 10
 # Long enough for a `query` that opened the store itself to finish.
@@ -54,6 +52,10 @@ def running(config: Config) -> Iterator[Sidecar]:
             listeners.callback(ControlListener(operations, control).stop)
             ui = WebListener(explorer_app(operations, config), ui_socket, config.tls)
             listeners.callback(ui.stop, _GRACE_SECONDS)
+            collector = threading.Thread(target=operations.keep_collecting, args=(stop := threading.Event(),))
+            collector.start()
+            listeners.callback(collector.join)
+            listeners.callback(stop.set)
             grpc.set_serving(True)
             yield Sidecar(
                 engine,

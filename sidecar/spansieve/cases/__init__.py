@@ -1,0 +1,1 @@
+"""Recorded runs frozen as cases, and the datasets that hold them."""
