@@ -75,6 +75,15 @@ class Workers:
         for place, worker in enumerate(self._all):
             worker.await_ready()
             self._release(place)
+        threading.Thread(target=self._watch_the_idle, daemon=True).start()
+
+    def _watch_the_idle(self) -> None:
+        """Under light load a spare worker gets no request, so nothing else would notice its death."""
+        while not self._stopped.wait(1):
+            with self._changed:
+                for place in [place for place in self._idle if not self._all[place].process.is_alive()]:
+                    self._idle.remove(place)
+                    self._replace(place)
 
     def clean(self, payload: Payload, reply: Reply) -> Cleaned:
         # Each worker decodes all of a shared request, which pays only for protobuf of a middling size.
@@ -129,6 +138,7 @@ class Workers:
                     return self._release(place)
                 except (UserError, *_GONE) as error:
                     if not self._stopped.wait(1):
+                        self._on_restart()
                         log.error("cannot start a worker: %s", error)
             self._all[place].stop()
 
