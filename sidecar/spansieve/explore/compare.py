@@ -1,6 +1,7 @@
 """Two sets of runs side by side, with 95% confidence intervals, the largest differences first."""
 
 import math
+import re
 from typing import Any, NamedTuple
 
 from spansieve.explore.filters import RunFilter
@@ -9,6 +10,7 @@ from spansieve.store.reader import Reader
 Row = dict[str, Any]
 
 _Z = 1.96
+_PARAMETER = re.compile(r"(?<=\{)(?=\w+:)")
 # Name, unit, a run's value, and its weight.
 _MEASURES = (
     ("Task success", "rate", "TaskSuccess", "TaskSuccessWeight"),
@@ -52,29 +54,46 @@ class Sums(NamedTuple):
         return mean - t * math.sqrt(self.variance / size), mean + t * math.sqrt(self.variance / size)
 
 
-def _sums(reader: Reader, wanted: RunFilter) -> tuple[int, dict[tuple[str, str], Sums]]:
-    where, values = wanted.where()
+def _sums(reader: Reader, first: RunFilter, second: RunFilter) -> list[tuple[int, dict[tuple[str, str], Sums]]]:
+    """Both sets in one pass: runs are grouped by the sets that they are in, and a set's groups add up."""
+    flags = []
+    values: dict[str, Any] = {}
+    for side, wanted in (("a", first), ("b", second)):
+        where, own = wanted.where()
+        flags.append(f"ifNull({_PARAMETER.sub(side + '_', where)}, 0) AS in_{side}")
+        values |= {f"{side}_{name}": value for name, value in own.items()}
     columns = []
     for place, (_, _, value, weight) in enumerate(_MEASURES):
         known, x = f"{weight} * isNotNull({value})", f"toFloat64(ifNull({value}, 0))"
         terms = (known, f"{known} * {weight}", f"{weight} * {x}", f"{weight} * {x} * {x}")
         columns.append(f"[{', '.join(f'toFloat64(sum({term}))' for term in terms)}] AS m{place}")
-    (row,) = reader.rows(f"SELECT count() AS runs, {', '.join(columns)} FROM genai_runs WHERE {where}", values)
-    sums = {(name, unit): Sums(*row[f"m{place}"]) for place, (name, unit, _, _) in enumerate(_MEASURES)}
+    select, source = f"SELECT {', '.join(flags)},", "FROM genai_runs WHERE in_a OR in_b"
+    groups = reader.rows(f"{select} count() AS runs, {', '.join(columns)} {source} GROUP BY in_a, in_b", values)
     tools = reader.rows(
-        "SELECT Tools.Name AS tool, sum(Tools.Calls) AS total, sum(Tools.Calls * Tools.Calls) AS squares"
-        f" FROM (SELECT Tools.Name, Tools.Calls FROM genai_runs WHERE {where})"
-        " ARRAY JOIN Tools.Name, Tools.Calls GROUP BY tool",
+        "SELECT in_a, in_b, Tools.Name AS tool, sum(Tools.Calls) AS total, sum(Tools.Calls * Tools.Calls) AS squares"
+        f" FROM ({select} Tools.Name, Tools.Calls {source})"
+        " ARRAY JOIN Tools.Name, Tools.Calls GROUP BY in_a, in_b, tool",
         values,
     )
-    runs = row["runs"]
-    return runs, sums | {
-        (f"Calls to {tool['tool']}", "count"): Sums(runs, runs, tool["total"], tool["squares"]) for tool in tools
+    return [
+        _added([row for row in groups if row[flag]], [row for row in tools if row[flag]]) for flag in ("in_a", "in_b")
+    ]
+
+
+def _added(groups: list[Row], tools: list[Row]) -> tuple[int, dict[tuple[str, str], Sums]]:
+    runs = sum(row["runs"] for row in groups)
+    sums = {
+        (name, unit): Sums(*(sum(row[f"m{place}"][term] for row in groups) for term in range(4)))
+        for place, (name, unit, _, _) in enumerate(_MEASURES)
     }
+    for row in tools:
+        known = sums.get(key := (f"Calls to {row['tool']}", "count"), Sums(runs, runs, 0, 0))
+        sums[key] = Sums(runs, runs, known.total + row["total"], known.squares + row["squares"])
+    return runs, sums
 
 
 def compare(reader: Reader, first: RunFilter, second: RunFilter) -> Row:
-    (a_runs, a_sums), (b_runs, b_sums) = _sums(reader, first), _sums(reader, second)
+    (a_runs, a_sums), (b_runs, b_sums) = _sums(reader, first, second)
     rows: list[Row] = []
     for name, unit in a_sums | b_sums:
         a, b = (

@@ -13,6 +13,7 @@ SLICES = {"": "''", "version": "Version", "model": "Models[1]", "cohort": "Cohor
 _MAX_SLICES = 12
 _STEPS = (60, 300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400, 30 * 86_400)
 _POINTS = 90
+_COSTLIEST = 10
 
 
 def weighted_rate(column: str) -> str:
@@ -40,6 +41,7 @@ _SUMMARY = f"""count() AS runs, avg(HasError) AS error_rate,
     quantilesExactInclusive(0.5, 0.95, 0.99)(CostUsd) AS cost_quantiles,
     quantilesExactInclusive(0.5, 0.95, 0.99)(Duration / 1e9) AS seconds_quantiles,
     sum(ToolDuration) / nullIf(sum(Duration), 0) AS tool_share,
+    groupArraySorted({_COSTLIEST})(-ifNull(CostUsd, 0)) AS top_costs,
     toUnixTimestamp(min(Timestamp)) AS first, toUnixTimestamp(max(Timestamp)) AS last"""
 _TOOLS = """Tools.Name AS tool, sum(Tools.Calls) AS calls, sum(Tools.Errors) / calls AS failure_rate,
     sum(Tools.BadArguments) / calls AS bad_argument_rate, sum(Tools.Retries) / calls AS retry_rate"""
@@ -57,6 +59,10 @@ def dashboard(reader: Reader, wanted: RunFilter, by: str = "") -> Row:
         return {"by": by, "slices": [], "more_slices": 0, "tools": [], "series": [], "costliest": []}
     span = max(row["last"] for row in slices) - min(row["first"] for row in slices)
     step = next((step for step in _STEPS if span / step <= _POINTS), _STEPS[-1])
+    # Narrowing by key first spares a pass that merges every run's revisions.
+    floor = -sorted(cost for row in slices for cost in row.pop("top_costs"))[:_COSTLIEST][-1]
+    is_costly = f"CostUsd > 0 AND CostUsd >= {floor * 0.999999!r}"
+    is_costly += f" AND TraceId IN (SELECT TraceId FROM spansieve_runs WHERE {where} AND {is_costly})"
     shown = slices[:_MAX_SLICES]
     for row in shown:
         del row["first"], row["last"]
@@ -86,5 +92,5 @@ def dashboard(reader: Reader, wanted: RunFilter, by: str = "") -> Row:
         "series": reader.rows(
             f"{series} FROM genai_runs WHERE {where} GROUP BY slice, time ORDER BY time, slice", values
         ),
-        "costliest": listing.runs(reader, wanted, "cost", 10, also="CostUsd > 0"),
+        "costliest": listing.runs(reader, wanted, "cost", _COSTLIEST, also=is_costly),
     }
