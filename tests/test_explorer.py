@@ -251,3 +251,20 @@ def test_an_empty_store_tokens_and_weighted_rates(launch):
     assert {key: row[key] for key in wanted} == pytest.approx(wanted)
     client.get(f"/runs/{calls[0].trace_id.hex()}")
     assert [row["who"] for row in client.get("/api/audit").json()] == ["ana"]
+
+
+def test_overlapping_sets_and_the_costliest_runs_agree_with_sql(sidecar):
+    sets = {
+        "a": ({"a_version": "1.5.0"}, "Version = '1.5.0'"),
+        "b": ({"b_tool": "lookup_order"}, "has(Tools.Name, 'lookup_order')"),
+    }
+    compared = api(sidecar, "compare", **sets["a"][0], **sets["b"][0])
+    measures = {row["measure"]: row for row in compared["measures"]}
+    for side, (_, where) in sets.items():
+        calls = "Tools.Calls[indexOf(Tools.Name, 'lookup_order')]"
+        (true,) = sidecar.rows(f"SELECT count() n, avg(CostUsd) cost, avg({calls}) calls FROM genai_runs WHERE {where}")
+        got = compared[f"{side}_runs"], measures["Cost"][side], measures["Calls to lookup_order"][side]
+        assert got == pytest.approx((true["n"], true["cost"], true["calls"]))
+    costliest = sidecar.rows("SELECT TraceId FROM genai_runs ORDER BY CostUsd DESC, TraceId LIMIT 10")
+    shown = api(sidecar, "dashboard", by="version")["costliest"]
+    assert [row["trace_id"] for row in shown] == [row["TraceId"] for row in costliest]
