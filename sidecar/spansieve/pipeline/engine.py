@@ -156,18 +156,18 @@ class Engine:
     def flush(self, keys: Iterable[bytes] | None = None, forwards: bool = True) -> None:
         """Decide these traces, or all, without waiting, and write them. Raises UnavailableError for a sink."""
         self.spool.hurry(keys)
-        self._decide(time.time())
         problems: list[str] = []
-        for _ in range(2):  # writing can show that the store already keeps a trace, which is then due again
+        # Writing can show that the store already keeps a trace, which is then due again. The decider's own
+        # thread may be the one that takes it, so the second round writes whether or not it finds anything due.
+        for _ in range(2):
+            self._decide(time.time())
             for feeder in (feeder for feeder in self._feeders if forwards or feeder.sink is self.store):
                 try:
                     feeder.drain()
                 except UnavailableError as error:
                     problems.append(str(error))
-            if problems or not self._decide(time.time()):
-                break
-        if problems:
-            raise UnavailableError("; ".join(problems))
+            if problems:
+                raise UnavailableError("; ".join(problems))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -180,12 +180,10 @@ class Engine:
     def set_policies(self, sampling: SamplingConfig) -> None:
         self._decider.sampler = Sampler(sampling.policies)
 
-    def _decide(self, now: float) -> bool:
-        found = False
+    def _decide(self, now: float) -> None:
         with self._deciding:
             while self._decider.step(now):
-                found = True
-        return found
+                pass
 
     def _keep_deciding(self) -> None:
         expired_at, problem = 0.0, ""
