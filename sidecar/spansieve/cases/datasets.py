@@ -62,7 +62,7 @@ class Datasets:
     def add(self, name: str, cases: Iterable[Case]) -> int:
         """A run that is there already is replaced. Returns how many cases the dataset has."""
         with self.lock:
-            before = self.cases(name) if name in self.names() else []
+            before = self.cases(name) if self.path(name).exists() else []
             after = {case.trace_id: case for case in (*before, *cases)}
             self._write(self.path(name), as_lines(after.values()))
             return len(after)

@@ -5,9 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from spansieve.explore.filters import RunFilter
-from spansieve.store.reader import Reader
-
-Row = dict[str, Any]
+from spansieve.store.reader import Reader, Row
 
 _Z = 1.96
 _PARAMETER = re.compile(r"(?<=\{)(?=\w+:)")

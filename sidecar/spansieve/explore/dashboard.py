@@ -1,13 +1,9 @@
 """Quality, cost and latency over all traffic, kept or not."""
 
-from typing import Any
-
 from spansieve.errors import UserError
 from spansieve.explore import listing
 from spansieve.explore.filters import RunFilter
-from spansieve.store.reader import Reader
-
-Row = dict[str, Any]
+from spansieve.store.reader import Reader, Row
 
 SLICES = {"": "''", "version": "Version", "model": "Models[1]", "cohort": "Cohort", "service": "ServiceName"}
 _MAX_SLICES = 12

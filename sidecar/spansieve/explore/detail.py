@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 from spansieve import semconv as sc
 from spansieve.coalesce.loose import as_list, structure
@@ -14,10 +13,8 @@ from spansieve.runs.conversation import exchange
 from spansieve.runs.diagnosis import diagnose
 from spansieve.runs.facts import Fact, distinct
 from spansieve.runs.run import Run
-from spansieve.store.reader import Reader
+from spansieve.store.reader import Reader, Row
 from spansieve.store.run_rows import unpack_ledger
-
-Row = dict[str, Any]
 
 _SCORES = """SELECT Name AS name, Value AS value, Label AS label, Explanation AS explanation, SpanId AS span_id,
     ConversationId AS conversation_id, IsFailing AS is_failing, Weight AS weight,

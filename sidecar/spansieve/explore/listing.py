@@ -1,12 +1,10 @@
 """Lists of runs and of conversations."""
 
-from typing import Any
-
 from spansieve.errors import UserError
 from spansieve.explore.filters import FAILED, RunFilter
-from spansieve.store.reader import Reader
+from spansieve.store.reader import Reader, Row
 
-Rows = list[dict[str, Any]]
+Rows = list[Row]
 
 MAX_LIMIT = 10_000
 _ORDERS = {"newest": "Timestamp DESC", "cost": "CostUsd DESC", "duration": "Duration DESC"}

@@ -83,8 +83,10 @@ def judge_step(recorded: Answer, answer: Answer) -> Try:
     # Parallel calls may come in any order.
     before, after = [], list(answer.tool_calls)
     for call in recorded.tool_calls:
-        twin = next((other for other in after if _is_same_call(call, other)), None)
-        after.remove(twin) if twin else before.append(call)
+        if twin := next((other for other in after if _is_same_call(call, other)), None):
+            after.remove(twin)
+        else:
+            before.append(call)
     pairs = zip(*(sorted(calls, key=lambda call: call.name) for calls in (before, after)), strict=True)
     details = [line for old, new in pairs for line in _differences(old.name, old.arguments, new.arguments)]
     return Try("arguments differ" if details else "same", answer, details)
@@ -181,8 +183,7 @@ def _followed(
             # A call made again gets the result that it got that time.
             result = results[min(sum(_is_same_call(call, other) for other in used), len(results) - 1)]
             used.append(call)
-            asked.append(
-                {"type": "tool_call", "id": f"replay_{place}_{number}", "name": call.name, "arguments": call.arguments}
-            )
-            answered.append({"type": "tool_call_response", "id": f"replay_{place}_{number}", "response": result})
+            call_id = f"replay_{place}_{number}"
+            asked.append({"type": "tool_call", "id": call_id, "name": call.name, "arguments": call.arguments})
+            answered.append({"type": "tool_call_response", "id": call_id, "response": result})
         messages += [{"role": "assistant", "parts": asked}, {"role": "tool", "parts": answered}]

@@ -10,6 +10,8 @@ from clickhouse_connect.driver.exceptions import Error
 from spansieve.errors import UnavailableError, UserError
 from spansieve.store.connection import cause
 
+Row = dict[str, Any]
+
 _MAX_MEMORY = 2 << 30
 _LITERALS = re.compile(r"'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`")
 # Both pass ClickHouse's own read-only mode when it is embedded.
@@ -24,7 +26,7 @@ class Reader:
         client.set_client_setting("max_memory_usage", _MAX_MEMORY)
         client.set_client_setting("readonly", 1)
 
-    def rows(self, sql: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+    def rows(self, sql: str, parameters: Mapping[str, Any]) -> list[Row]:
         """For the sidecar's own SQL. Whatever a user typed goes in `parameters`."""
         try:
             return list(self.client.query(sql, dict(parameters)).named_results())
