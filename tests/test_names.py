@@ -6,7 +6,7 @@ import re
 import pytest
 
 from spansieve.redact.names import DEFAULT_MODEL, NameFinder, prepare_model
-from spansieve.redact.names.words import Memo, blocks
+from spansieve.redact.names.words import blocks
 
 NAMES = [
     # Prose
@@ -181,10 +181,3 @@ def test_blocks_cover_the_text(text: str) -> None:
     pieces = list(blocks(text, 10))
     assert "".join(block for _, block in pieces) == text
     assert all(len(block) <= 10 and text.startswith(block, offset) for offset, block in pieces)
-
-
-def test_memo_is_bounded() -> None:
-    memo = Memo(str.upper, capacity=3)
-    assert [memo[word] for word in [*"abcdefg", "h" * 99]] == [*"ABCDEFG", "H" * 99]
-    assert len(memo) <= 3
-    assert "h" * 99 not in memo

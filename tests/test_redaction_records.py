@@ -129,11 +129,10 @@ def test_a_senders_marks_skip_nothing(clean):
     assert EMAIL not in attributes_after(clean, {"spansieve.redacted.email_address.count": 1, "note": EMAIL})["note"]
 
 
-def test_what_cannot_be_scanned_is_replaced_and_the_rest_goes_on(clean, caplog):
-    after = attributes_after(clean, {"deep": f"{EMAIL} %{'25' * 50}20", "fine": "yes"})
-    assert (after["deep"], after["fine"]) == ("<UNSCANNED>", "yes")
-    assert "could not be scanned" in caplog.text
-    assert EMAIL not in caplog.text
+def test_what_cannot_be_scanned_is_replaced_and_the_rest_goes_on(clean):
+    after = attributes_after(clean, {"deep": f"{EMAIL} and ana%{'25' * 50}40example.org, too", "fine": "yes"})
+    assert re.fullmatch(r"<EMAIL_ADDRESS:\w+> and <UNSCANNED>, too", after["deep"])
+    assert after["fine"] == "yes"
 
 
 def test_dropping_content_keeps_the_structure(clean):

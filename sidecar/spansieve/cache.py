@@ -1,36 +1,45 @@
-"""A bounded memory of results by text. It lives in one worker's memory and is never written anywhere."""
+"""A function's results, remembered within a budget of bytes. Nothing here is ever written anywhere."""
 
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable
+from sys import getsizeof
+from typing import TypeVar
 
-T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
 
-_ENTRY_CHARS = 200
+_SLOT_BYTES = 100
 
 
-class TextCache(Generic[T]):
-    """Two generations: when the newer is full it becomes the older, and the oldest is let go.
+def _bytes_of(item: object) -> int:
+    if isinstance(item, tuple | list):
+        return getsizeof(item) + sum(map(_bytes_of, item))
+    if isinstance(item, dict):
+        return getsizeof(item) + sum(map(_bytes_of, item)) + sum(map(_bytes_of, item.values()))
+    return getsizeof(item)
 
-    That is close to least-recently-used, at the price of one dictionary lookup for a hit.
+
+class Cache(dict[K, V]):
+    """`cache[key]` is `compute(key)`, and a hit runs no Python code.
+
+    It has two generations: when the newer is full it becomes the older, and the oldest is let go. That is
+    close to least-recently-used. `unseen_bytes` is what a result holds apart from strings and containers.
     """
 
-    def __init__(self, compute: Callable[[str], T], max_chars: int) -> None:
+    def __init__(self, compute: Callable[[K], V], max_bytes: int, unseen_bytes: int = 0) -> None:
         self._compute = compute
-        self._room = self._generation_chars = max_chars // 2
-        self._newer: dict[str, T] = {}
-        self._older: dict[str, T] = {}
+        self._entry_bytes = _SLOT_BYTES + unseen_bytes
+        self._room = self._generation_bytes = max_bytes // 2
+        self._older: dict[K, V] = {}
 
-    def __call__(self, text: str) -> T:
-        result = self._newer.get(text)
-        if result is not None:
-            return result
-        result = self._older.pop(text, None)
-        if result is None:
-            result = self._compute(text)
-        size = len(text) + _ENTRY_CHARS
-        if size <= self._generation_chars:
+    def __missing__(self, key: K) -> V:
+        older = self._older
+        result = older[key] if key in older else self._compute(key)
+        size = self._entry_bytes + _bytes_of(key) + _bytes_of(result)
+        if size <= self._generation_bytes:
+            older.pop(key, None)
             if size > self._room:
-                self._older, self._newer, self._room = self._newer, {}, self._generation_chars
-            self._newer[text] = result
+                self._older, self._room = dict(self), self._generation_bytes
+                self.clear()
+            self[key] = result
             self._room -= size
         return result

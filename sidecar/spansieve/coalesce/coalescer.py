@@ -3,12 +3,12 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spansieve import semconv as sc
+from spansieve.cache import Cache
 from spansieve.coalesce.config import CoalesceConfig
 from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias
 from spansieve.coalesce.dialects import DIALECTS
@@ -22,6 +22,7 @@ from spansieve.otlp.values import to_python
 _TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total")
 # What reading a value of an unforeseen shape can raise.
 _UNREADABLE = (ValueError, TypeError, KeyError, AttributeError, IndexError, RecursionError, SyntaxError, MemoryError)
+_PLAN_BYTES = 16 << 10
 _NAME_PREFIXES = tuple(prefix for dialect in DIALECTS for prefix in dialect.name_prefixes)
 
 
@@ -47,14 +48,14 @@ class Coalescer:
             for key in (sc.OPERATION, sc.REQUEST_MODEL, sc.INPUT_TOKENS)
             for spec in config.aliases.get(key, ())
         }
-        self._plan = lru_cache(maxsize=2048)(self._make_plan)
+        self._plans = Cache(self._make_plan, 16 << 20, _PLAN_BYTES)
         self.malformed: Counter[str] = Counter()
 
     def coalesce(self, source: Source) -> bool:
         """Returns whether the record is GenAI telemetry at all."""
         has_events = isinstance(source.record, Span) and len(source.record.events) > 0
         name = name if (name := source.name).startswith(_NAME_PREFIXES) else ""
-        plan = self._plan(tuple(source.attributes.values), source.scope, name, has_events)
+        plan = self._plans[tuple(source.attributes.values), source.scope, name, has_events]
         if plan is None:
             return False
         spent: set[str] = set()
@@ -73,7 +74,9 @@ class Coalescer:
             source.attributes.remove(spent | {key for key in flattened if _is_indexed(key, prefixes)})
         return True
 
-    def _make_plan(self, keys: tuple[str, ...], scope: str, name: str, has_events: bool) -> _Plan | None:
+    def _make_plan(self, looks: tuple[tuple[str, ...], str, str, bool]) -> _Plan | None:
+        keys, scope, name, has_events = looks
+
         def is_marked(dialect: Dialect) -> bool:
             by_name = scope.startswith(dialect.scope_prefixes) or name.startswith(dialect.name_prefixes)
             return by_name or any(k.startswith(dialect.key_prefixes) for k in keys)

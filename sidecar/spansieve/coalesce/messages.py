@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from spansieve.cache import TextCache
+from spansieve.cache import Cache
 from spansieve.coalesce import parts as part_shapes
 from spansieve.coalesce.loose import MalformedError, as_list, dumps, split_history, structure, take
 from spansieve.coalesce.parts import is_part, to_part, to_parts
@@ -33,7 +33,7 @@ _FINISH_REASON = {word: reason for reason, words in _FINISH_REASONS.items() for 
 _CONTAINERS = ("messages", "contents", "choices", "candidates", "generations", "output", "input")
 
 _MESSAGE_KEYS = ("role", "parts", "content", "message", "data", "kwargs", "tool_calls", "function_call", "event.name")
-_CACHE_CHARS = 16 << 20
+_CACHE_BYTES = 16 << 20
 
 
 def finish_reason(value: Any) -> str:
@@ -146,7 +146,7 @@ def _convert(default_role: str, text: str) -> str:
 
 
 # Each turn resends the history, so each message is converted once. An empty result means "as it is".
-_CONVERTED = {role: TextCache(partial(_convert, role), _CACHE_CHARS) for role in ("user", "assistant")}
+_CONVERTED = {role: Cache(partial(_convert, role), _CACHE_BYTES).__getitem__ for role in ("user", "assistant")}
 
 
 def to_json(value: Any, default_role: str) -> str:

@@ -1,12 +1,12 @@
 """One span or log record, as the dialects read it."""
 
-from functools import lru_cache
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spansieve import semconv as sc
+from spansieve.cache import Cache
 from spansieve.coalesce.loose import structure
 from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.signals import Record
@@ -53,15 +53,15 @@ class Source:
         """The list that was flattened into `prefix.0.a`, `prefix.1.b.0.c` and so on."""
         if prefix not in self._decoded:
             values = self.attributes.values
-            shape = _shape(prefix, tuple(values))
+            shape = _SHAPES[prefix, tuple(values)]
             self._decoded[prefix] = _filled(shape, values) if isinstance(shape, list) else None
         family: list[Any] | None = self._decoded[prefix]
         return family
 
 
-@lru_cache(maxsize=1024)
-def _shape(prefix: str, keys: tuple[str, ...]) -> Any:
+def _shape(family: tuple[str, tuple[str, ...]]) -> Any:
     """The tree that the keys spell, with a key at each leaf. It is the same for each span of that many messages."""
+    prefix, keys = family
     tree: dict[str, Any] = {}
     for key in keys:
         if key.startswith(prefix) and key[len(prefix) : len(prefix) + 1].isdigit():
@@ -73,6 +73,9 @@ def _shape(prefix: str, keys: tuple[str, ...]) -> Any:
                 node = node[step]
             node[leaf] = node[leaf] | {"value": key} if isinstance(node.get(leaf), dict) else key
     return _with_lists(tree)
+
+
+_SHAPES = Cache(_shape, 12 << 20)
 
 
 def _filled(shape: Any, values: dict[str, AnyValue]) -> Any:

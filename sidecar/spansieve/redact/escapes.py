@@ -3,10 +3,10 @@
 import html
 import re
 import unicodedata
-from functools import lru_cache
 from urllib.parse import unquote
 
-from spansieve.redact.findings import Finding
+from spansieve.cache import Cache
+from spansieve.redact.findings import UNSCANNED, Finding
 from spansieve.redact.rewrite import Rewrite
 
 MAX_LAYERS = 32
@@ -35,11 +35,11 @@ _ENCODED = re.compile(
     re.VERBOSE,
 )
 is_encoded = _ENCODED.search
+_FRAGMENT = re.compile(rf"[A-Za-z0-9_.@+%&#;=/~\\{_LOOKALIKES}-]+")
 _SHORT_ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
 
-@lru_cache(maxsize=1 << 15)
-def decode_piece(piece: str) -> str:
+def _decode_piece(piece: str) -> str:
     if piece[0] == "%":
         return unquote(piece)
     if piece[0] == "&":
@@ -58,12 +58,11 @@ def decode_piece(piece: str) -> str:
     return bytes.fromhex(piece.replace("\\u", "")).decode("utf-16-be", "replace")
 
 
-class TooDeepError(Exception):
-    """The text is encoded more often than any real sender does."""
+decode_piece = Cache(_decode_piece, 4 << 20).__getitem__
 
 
 class Readable:
-    """`text` with every layer of encoding undone."""
+    """`text` with its layers of encoding undone, up to more than any real sender has."""
 
     __slots__ = ("_layers", "stages", "text")
 
@@ -71,13 +70,19 @@ class Readable:
         self._layers: list[Rewrite] = []
         # The text as it was before each layer was undone.
         self.stages: list[str] = []
-        while is_encoded(text):
-            if len(self._layers) == MAX_LAYERS:
-                raise TooDeepError
+        while len(self._layers) < MAX_LAYERS and is_encoded(text):
             self.stages.append(text)
             self._layers.append(Rewrite.of_matches(text, _ENCODED, decode_piece))
             text = self._layers[-1].text
         self.text = text
+
+    def unreadable(self) -> list[Finding]:
+        """The fragments of `text` that are still encoded, and so could hide anything."""
+        if len(self._layers) < MAX_LAYERS:
+            return []
+        text = self.text
+        fragments = (found.span() for found in _FRAGMENT.finditer(text))
+        return [Finding(start, end, UNSCANNED) for start, end in fragments if is_encoded(text, start, end + 1)]
 
     def back(self, findings: list[Finding], stage: int | None = None) -> list[Finding]:
         """From `text`, or from one of the stages, to the original."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
+from spansieve.cache import Cache
 from spansieve.redact import findings as types
 from spansieve.redact.findings import REDACTED
 from spansieve.redact.shapes import digits, is_handle, is_placeholder, looks_random, looks_secret
@@ -218,7 +218,7 @@ class KeyRules:
         own = [KeyRule(kind, _normal(key), lambda value: True) for key, kind in extra.items()]
         self.rules = (*own, *RULES)
         self._matchers = [(self._compile(rule), rule) for rule in self.rules]
-        self.rule = lru_cache(maxsize=1 << 14)(self._rule)
+        self.rule = Cache(self._rule, 4 << 20).__getitem__
 
     def triggers(self, ending: str, more: Sequence[str] = ()) -> list[str]:
         """Hyperscan patterns for the keys as text may spell them, in groups small enough to compile."""

@@ -16,6 +16,8 @@ from spansieve.redact.findings import LOCATION, MEDIA, Finding
 
 # Nothing else is looked for inside media of this many characters.
 _LARGE_MEDIA = 4096
+# A pattern reads further only once it has matched, so that many misses in one long token stay linear.
+_REACH = 20_000
 
 Check = Callable[[re.Match[str]], object]
 
@@ -28,13 +30,23 @@ class Detector:
     find: Callable[[str, int], Iterable[Finding]]
 
 
+@dataclass(frozen=True)
+class Sweep:
+    """A detector that reads far beyond a hit. `find` gets all hits at once, in order, and reads nothing twice."""
+
+    trigger: Sequence[str]
+    find: Callable[[str, Sequence[int]], Iterable[Finding]]
+
+
 def pattern(kind: str, trigger: str, regex: str, check: Check | None = None) -> Detector:
     """A detector whose `regex` starts where its trigger does. A group named `v` narrows the finding."""
     compiled = re.compile(regex, re.ASCII)
     group: str | int = "v" if "v" in compiled.groupindex else 0
 
     def find(text: str, start: int) -> Iterable[Finding]:
-        match = compiled.match(text, start)
+        match = compiled.match(text, start, start + _REACH)
+        if match and match.end() > start + _REACH // 2:
+            match = compiled.match(text, start)
         return [Finding(*match.span(group), kind)] if match and (not check or check(match)) else ()
 
     return Detector(trigger, find)
@@ -52,7 +64,7 @@ def cued(kind: str, cues: str, value: str, check: Check | None = None) -> Detect
     return pattern(kind, f"(?i){cues}", rf"(?i:(?:{cues}){_FILLER})(?P<v>{value})", check)
 
 
-def _triggers(detector: Detector) -> Sequence[str]:
+def _triggers(detector: Detector | Sweep) -> Sequence[str]:
     return [detector.trigger] if isinstance(detector.trigger, str) else detector.trigger
 
 
@@ -75,15 +87,15 @@ def _compiled(triggers: list[str], flags: list[int]) -> hyperscan.Database:
 
 
 class Matcher:
-    def __init__(self, detectors: Sequence[Detector]) -> None:
-        self._finders = [d.find for d in detectors for _ in _triggers(d)]
+    def __init__(self, detectors: Sequence[Detector | Sweep]) -> None:
+        self._detectors = [detector for detector in detectors for _ in _triggers(detector)]
         triggers = [trigger for detector in detectors for trigger in _triggers(detector)]
         flags = [hyperscan.HS_FLAG_SOM_LEFTMOST] * len(triggers) + [0] * len(addresses.TRIGGERS)
         triggers += addresses.TRIGGERS
         self._database = _compiled(triggers, flags)
 
     def find(self, text: str) -> list[Finding]:
-        finders, count = self._finders, len(self._finders)
+        detectors, count = self._detectors, len(self._detectors)
         hits: set[tuple[int, int]] = set()
         data = text.encode()
         self._database.scan(
@@ -94,6 +106,7 @@ class Matcher:
         if not hits:
             return findings
         address_hits = []
+        swept: dict[Callable[[str, Sequence[int]], Iterable[Finding]], list[int]] = {}
         latest: dict[object, Finding] = {}
         media_end = byte = position = 0
         for offset, index in sorted(hits):
@@ -109,7 +122,10 @@ class Matcher:
             if index >= count:
                 address_hits.append(position)
                 continue
-            finder = finders[index]
+            if isinstance(detector := detectors[index], Sweep):
+                swept.setdefault(detector.find, []).append(position)
+                continue
+            finder = detector.find
             # A detector does not look again inside what it has just found, which keeps the work linear.
             if (last := latest.get(finder)) and last.start <= position < last.end:
                 continue
@@ -118,6 +134,8 @@ class Matcher:
                 latest[finder] = finding
                 if finding.type == MEDIA and finding.end - position > _LARGE_MEDIA:
                     media_end = finding.end
+        for sweep, positions in swept.items():
+            findings += sweep(text, positions)
         if address_hits:
             findings += (Finding(*span, LOCATION) for span in addresses.find_addresses(text, address_hits))
         return findings

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
+from spansieve.cache import Cache
 from spansieve.otlp.signals import Record
 from spansieve.redact.findings import MEDIA
 from spansieve.redact.keys import child_key
@@ -26,7 +26,7 @@ class RecordRedactor:
         self._redactor = redactor
         self._redact = redactor.redact
         # Most attributes are short, clean and seen before, and this lets them pass with one lookup.
-        self._is_plain = lru_cache(maxsize=1 << 15)(self._has_nothing)
+        self._is_plain = Cache(self._has_nothing, 12 << 20)
         self.counts: Counter[str] = Counter()
 
     def take_counts(self) -> Counter[str]:
@@ -55,7 +55,7 @@ class RecordRedactor:
             self._field(record, "event_name")
             self._value(record.body, "")
             return
-        if len(name := record.name) >= _SHORT or not self._is_plain("", name):
+        if len(name := record.name) >= _SHORT or not self._is_plain["", name]:
             self._field(record, "name")
         if record.trace_state:
             self._field(record, "trace_state")
@@ -89,7 +89,7 @@ class RecordRedactor:
                 and not parent
                 and (isinstance(known, int) or len(known) < _SHORT)
                 and len(key) < _SHORT
-                and is_plain(key, known)
+                and is_plain[key, known]
             ):
                 continue
             self._value(value, child_key(parent, key) if parent else key)
@@ -99,7 +99,8 @@ class RecordRedactor:
                 renamed[clean] += 1
                 pair.key = clean if renamed[clean] == 1 else f"{clean}#{renamed[clean]}"
 
-    def _has_nothing(self, key: str, value: str | int) -> bool:
+    def _has_nothing(self, pair: tuple[str, str | int]) -> bool:
+        key, value = pair
         if self._redact(key).findings:
             return False
         if isinstance(value, int) and not self._may_identify(value, key):

@@ -1,11 +1,11 @@
 """Text in, clean text out."""
 
-import logging
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from spansieve.errors import describe
+from spansieve.cache import Cache
+from spansieve.deadlines import Deadlines
 from spansieve.redact.config import RedactionConfig
 from spansieve.redact.custom import load_recognizers
 from spansieve.redact.escapes import Readable
@@ -18,9 +18,7 @@ from spansieve.redact.operators import Operators
 from spansieve.redact.rewrite import Rewrite
 from spansieve.redact.scanner import Scanner
 
-log = logging.getLogger(__name__)
-
-CACHE_CHARS = 48 << 20
+CACHE_BYTES = 48 << 20
 _SHORT = 200
 
 
@@ -34,7 +32,13 @@ class Redactor:
     """For one thread. `model_dir` is None in `patterns` mode."""
 
     def __init__(
-        self, config: RedactionConfig, key: bytes, model_dir: Path | None, cache_chars: int = CACHE_CHARS
+        self,
+        config: RedactionConfig,
+        key: bytes,
+        model_dir: Path | None,
+        cache_bytes: int = CACHE_BYTES,
+        deadlines: Deadlines | None = None,
+        former_keys: Sequence[bytes] = (),
     ) -> None:
         custom = load_recognizers(config.recognizers)
         kinds = list(dict.fromkeys([*TYPES, *config.keys.values(), *(item.type for item in custom)]))
@@ -42,16 +46,24 @@ class Redactor:
         self._keys = KeyRules(config.keys)
         self._markers = Markers(key)
         self._operators = Operators(config.operators, kinds, self._markers)
-        self._scanner = Scanner(config, self._keys, custom, names, kinds, self._operators.kept, cache_chars)
-        self._replace_short = lru_cache(cache_chars // 1024)(self._operators.replacement)
+        self._former_operators = [Operators(config.operators, kinds, Markers(former)) for former in former_keys]
+        self._scanner = Scanner(
+            config, self._keys, custom, names, kinds, self._operators.kept, cache_bytes, deadlines or Deadlines()
+        )
+        self._replacements = Cache[tuple[str, str], str](
+            lambda found: self._operators.replacement(*found), cache_bytes // 8
+        )
 
     def redact(self, text: str, key: str = "") -> Redacted:
         """`key` is the attribute that holds the text. What cannot be scanned is replaced whole."""
-        try:
-            return self._redact(text, key)
-        except Exception as error:
-            log.warning("replaced a value that could not be scanned: %s", describe(error))
-            return Redacted(f"<{UNSCANNED}>", [Finding(0, len(text), UNSCANNED)])
+        redacted = self._scanner.in_time(text, lambda text: self._redact(text, key))
+        return redacted or Redacted(f"<{UNSCANNED}>", [Finding(0, len(text), UNSCANNED)])
+
+    def spellings(self, text: str) -> list[str]:
+        """The clean text under the current key, and then under each former one."""
+        clean, findings = self.redact(text)
+        former = (_replaced(text, findings, operators.replacement) for operators in self._former_operators)
+        return list(dict.fromkeys([clean, *former]))
 
     def has_rule(self, key: str) -> bool:
         return self._keys.rule(key) is not None
@@ -70,15 +82,14 @@ class Redactor:
             ]
         if not findings:
             return Redacted(text, findings)
-        edits = ((f.start, f.end, f.quote + self._replace(f.type, text[f.start : f.end]) + f.quote) for f in findings)
-        clean = Rewrite.of_ranges(text, edits).text
+        clean = _replaced(text, findings, self._replace)
         # What is left may now look like the key's own kind of value, which a second pass would replace.
         if key and not by_key and (rest := self._by_key(clean, key)):
             return Redacted(self._replace(rest[0].type, text), [Finding(0, len(text), rest[0].type)])
         return Redacted(clean, findings)
 
     def _replace(self, kind: str, raw: str) -> str:
-        return self._replace_short(kind, raw) if len(raw) <= _SHORT else self._operators.replacement(kind, raw)
+        return self._replacements[kind, raw] if len(raw) <= _SHORT else self._operators.replacement(kind, raw)
 
     def _by_key(self, text: str, key: str) -> list[Finding]:
         rule = self._keys.rule(key)
@@ -94,3 +105,8 @@ class Redactor:
         by_form = self._scanner.find(text)
         is_better = [found[:2] for found in by_form] == [by_rule[0][:2]] and rule.type in (PERSON, USERNAME)
         return by_form if is_better else by_rule
+
+
+def _replaced(text: str, findings: list[Finding], replace: Callable[[str, str], str]) -> str:
+    edits = ((f.start, f.end, f.quote + replace(f.type, text[f.start : f.end]) + f.quote) for f in findings)
+    return Rewrite.of_ranges(text, edits).text

@@ -1,25 +1,35 @@
 """Finds everything to replace in one text. A pure function of the text: caches only save time."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
-from spansieve.cache import TextCache
+from spansieve.cache import Cache
+from spansieve.deadlines import Deadlines
+from spansieve.errors import describe
 from spansieve.redact import chinese, jsontext
 from spansieve.redact.assignments import Assignments, key_before
 from spansieve.redact.config import RedactionConfig
 from spansieve.redact.custom import CustomRecognizer
 from spansieve.redact.detectors import DETECTORS
-from spansieve.redact.escapes import JSON_ESCAPE, MAX_LAYERS, Readable, TooDeepError, decode_piece, is_encoded
-from spansieve.redact.findings import APART, CREDENTIAL, LOCATION, PERSON, REDACTED, USERNAME, Finding, merge
+from spansieve.redact.escapes import JSON_ESCAPE, MAX_LAYERS, Readable, decode_piece, is_encoded
+from spansieve.redact.findings import APART, CREDENTIAL, LOCATION, PERSON, REDACTED, UNSCANNED, USERNAME, Finding, merge
 from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
 from spansieve.redact.markers import marker_pattern
 from spansieve.redact.matcher import Detector, Matcher
 from spansieve.redact.media import media_detectors
 from spansieve.redact.names import NameFinder
 from spansieve.redact.rewrite import Rewrite
-from spansieve.redact.tables import table_detector
+from spansieve.redact.tables import Tables
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _MAX_ROUNDS = 6
+# In `thorough` mode a text gets this many times as long.
+_THOROUGH_PACE = 20
 _FORM_VALUE = re.compile(r"=([^\s&=\"']{1,2000})")
 _NAME_HANDLE = re.compile(r"(?<![\w./-])([a-z]{2,20})[_.]([a-z]{2,20})[_.]?\d{2,4}(?![\w(/-]|\.\w)")
 # Decoded, a URL's password can hold the very characters that would end it.
@@ -36,8 +46,11 @@ class Scanner:
         names: NameFinder | None,
         kinds: list[str],
         kept: set[str],
-        cache_chars: int,
+        cache_bytes: int,
+        deadlines: Deadlines,
     ) -> None:
+        self._deadlines = deadlines
+        self._pace = _THOROUGH_PACE if config.mode == "thorough" else 1
         self._custom = custom
         self._names = names
         self._kept = kept
@@ -49,14 +62,14 @@ class Scanner:
             [
                 *DETECTORS,
                 Assignments(keys).detector,
-                table_detector(keys),
+                Tables(keys).detector,
                 *media_detectors(self._nested),
                 Detector(r"=[^\s&=\"'+]+\+[^\s&=\"'+]", self._form_value),
                 Detector(r"\b[a-z]{2,20}[_.][a-z]{2,20}[_.]?[0-9]{2,4}\b", self._name_handle),
             ]
         )
-        self._settled = TextCache(self._settle, cache_chars // 2)
-        self._once = TextCache(self._scan, cache_chars // 2)
+        self._settled = Cache(self._settle, cache_bytes // 2).__getitem__
+        self._once = Cache(self._scan, cache_bytes // 2).__getitem__
 
     def find(self, text: str) -> list[Finding]:
         """Sorted findings that do not overlap. Callers must not change the list."""
@@ -70,6 +83,15 @@ class Scanner:
             return findings
         frame = Rewrite.of_ranges(text, [(start, last + len(message), "{}")])
         return merge(findings + frame.back(settled(frame.text)))
+
+    def in_time(self, text: str, scan: Callable[[str], T]) -> T | None:
+        """None if the scan of the text failed or passed its deadline."""
+        size = len(text) if text.isascii() else 3 * len(text)
+        try:
+            return self._deadlines.run(hash(text), size * self._pace, scan, text)
+        except Exception as error:
+            log.warning("replaced a value that could not be scanned: %s", describe(error))
+            return None
 
     def is_wanted(self, kind: str, value: str) -> bool:
         if kind in self._kept or value.casefold() in self._allowed:
@@ -92,7 +114,7 @@ class Scanner:
 
     def _nested(self, text: str) -> list[Finding]:
         if self._depth == MAX_LAYERS:
-            raise TooDeepError
+            return [Finding(0, len(text), UNSCANNED)]
         self._depth += 1
         try:
             return self._once(text)
@@ -116,11 +138,17 @@ class Scanner:
         return merge(findings)
 
     def _scan_flat(self, text: str) -> list[Finding]:
+        """The smallest text that is scanned by itself, and so all that is lost when a scan fails."""
+        findings = self.in_time(text, self._read)
+        return [Finding(0, len(text), UNSCANNED)] if findings is None else findings
+
+    def _read(self, text: str) -> list[Finding]:
         if "<" not in text and not is_encoded(text):
             return self._detect(text)
         readable = Readable(text)
         view = self.without_markers(readable.text)
         findings = [_to_end_of_encoding(found, text) for found in readable.back(view.back(self._detect(view.text)))]
+        findings += readable.back(readable.unreadable())
         for stage, encoded in enumerate(readable.stages):
             if "%" in encoded and "@" in encoded:
                 passwords = [Finding(*url.span(1), CREDENTIAL) for url in _ENCODED_PASSWORD.finditer(encoded)]

@@ -1,18 +1,18 @@
 """Removes content and keeps structure: ids, times, names, models, counts and kinds of error."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
+from spansieve.cache import Cache
 from spansieve.otlp.signals import Record
 
 _STRUCTURE = re.compile(
     r"(?:gen_ai\.(?:operation|provider|agent|tool|workflow|evaluation)|event|db\.(?:operation|collection))\.name"
     r"|gen_ai\.(?:output\.type|response\.finish_reasons|evaluation\.score\.\w+)|.*\.model(?:_name)?"
-    r"|(?:error|exception)\.type|http\.route|url\.(?:path|template)|code\.\w+(?:\.\w+)?|db\.query\.summary"
+    r"|spansieve\.keep_reason|(?:error|exception)\.type|http\.route|url\.(?:path|template)|code\.\w+(?:\.\w+)?|db\.query\.summary"
     r"|(?:gen_ai\.usage|llm\.token_count|ai\.usage|spansieve\.(?:original\.gen_ai\.usage|redacted))\..*"
 )
 _CONTENT = re.compile(
@@ -25,9 +25,11 @@ _CONTENT = re.compile(
 _LABEL = re.compile(r"[!#-&(-z]{0,64}")
 
 
-@lru_cache(maxsize=1 << 14)
-def _is_structure(key: str) -> bool | None:
+def _judge_key(key: str) -> bool | None:
     return True if _STRUCTURE.fullmatch(key) else False if _CONTENT.search(key) else None
+
+
+_is_structure = Cache(_judge_key, 2 << 20).__getitem__
 
 
 def _stays(key: str, value: AnyValue) -> bool:

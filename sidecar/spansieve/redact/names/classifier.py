@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from spansieve.cache import Cache
 from spansieve.redact.names.features import features
 from spansieve.redact.names.lexicon import DATA, Lexicon
-from spansieve.redact.names.words import REACH, Memo
+from spansieve.redact.names.words import REACH
 
 
 class Classifier:
@@ -18,7 +19,7 @@ class Classifier:
             self._table, self._hidden, self._hidden_bias, self._output, self._output_bias = (
                 arrays[name].astype(np.float32) for name in ("table", "hidden", "hidden_bias", "output", "output_bias")
             )
-        self._vectors = Memo(self._embed, 100_000)
+        self._vectors = Cache(self._embed, 24 << 20)
 
     def score(self, parts: list[str], indexes: Collection[int]) -> Iterable[tuple[int, float]]:
         """Pair each of the words at `indexes` with the log-odds that it is part of a person's name."""

@@ -3,9 +3,10 @@
 import re
 from itertools import compress, count
 
+from spansieve.cache import Cache
 from spansieve.redact.names.lexicon import UNKNOWN, Lexicon, fold
 from spansieve.redact.names.vocabulary import CUE_FILLERS, CUES, GREETINGS, NAME_OWNERS, SHORT_TITLES, TITLES
-from spansieve.redact.names.words import Memo, Shape, shape_of
+from spansieve.redact.names.words import Shape, shape_of
 
 _PLAIN, _SUSPECT, _CUE = range(3)
 # The least `Entry.suspicion` that makes a word of each shape a suspect.
@@ -20,7 +21,7 @@ class Gate:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self.role = Memo(self._role, 200_000).__getitem__
+        self.role = Cache(self._role, 24 << 20).__getitem__
 
     def candidates(self, parts: list[str]) -> list[int]:
         """Return the indexes of the words to score."""

@@ -1,11 +1,8 @@
 """Split text into words and the gaps between them, and say how a word is written."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
-from typing import TypeVar
-
-_Value = TypeVar("_Value")
 
 # Latin, Greek and Cyrillic. Han is left out so that it ends a word, as a space would. Digits and the
 # underscore are in so that an identifier stays whole.
@@ -63,19 +60,3 @@ def blocks(text: str, size: int = _BLOCK) -> Iterator[tuple[int, str]]:
         yield start, text[start:end]
         start = end
     yield start, text[start:]
-
-
-class Memo(dict[str, _Value]):
-    """A function of a word, remembered. Starts afresh when full. A hit runs no Python code."""
-
-    def __init__(self, function: Callable[[str], _Value], capacity: int) -> None:
-        self._function = function
-        self._capacity = capacity
-
-    def __missing__(self, word: str) -> _Value:
-        value = self._function(word)
-        if len(word) <= LONGEST_WORD:
-            if len(self) >= self._capacity:
-                self.clear()
-            self[word] = value
-        return value
