@@ -14,12 +14,18 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Requests are being refused as {{ $labels.cause }}."
-      - alert: SpansieveSinkBehind
-        expr: spansieve_sink_lag_seconds > 300
+      - alert: SpansieveSinkStuck
+        expr: spansieve_sink_stuck == 1
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.sink }} takes no writes, and the spool is filling."
+          summary: "{{ $labels.sink }} takes no writes."
+      - alert: SpansieveSinkBehind
+        expr: spansieve_sink_lag_seconds > 300
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.sink }} is over five minutes behind."
       - alert: SpansieveRescueWindowShort
         expr: spansieve_rescue_window_seconds < 600 and rate(spansieve_traces_evicted_total[10m]) > 0
         for: 10m
@@ -30,7 +36,7 @@ groups:
         expr: increase(spansieve_rows_set_aside_total[1h]) > 0
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.sink }} refused rows, which wait in the spool."
+          summary: "{{ $labels.sink }} refused rows. See 'spansieve set-aside list'."
       - alert: SpansieveValuesUnscanned
         expr: increase(spansieve_redactions_total{type="UNSCANNED"}[1h]) > 0
         labels: {severity: ticket}

@@ -23,6 +23,6 @@ VOLUME /var/lib/spansieve
 EXPOSE 14317 14318 14319
 # With `tls`, or another listen.http port, replace this check.
 HEALTHCHECK --interval=10s --start-period=3m \
-    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 14318); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 14318); c.request('GET', '/readyz?exclude=sinks'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["spansieve"]
 CMD ["serve"]

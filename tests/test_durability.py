@@ -1,12 +1,11 @@
 """No acknowledged error is lost, nothing is stored twice, and totals are exact, whatever happens."""
 
+import json
 import os
 import random
 import signal
-import sqlite3
 import subprocess
 import time
-from contextlib import closing
 from pathlib import Path
 
 import grpc
@@ -95,8 +94,8 @@ def test_clickhouse_down_and_back(launch):
     traffic.check(sidecar)
 
 
-@pytest.mark.parametrize("fault", ["commit-then-hang", "hang-then-commit"])
-def test_an_insert_that_commits_but_times_out(launch, fault):
+@pytest.mark.parametrize("fault", ["commit-then-hang", "hang-then-commit", "commit-then-close"])
+def test_an_insert_that_commits_but_is_not_answered(launch, fault):
     server, traffic = launch.clickhouse(needs_faults=True), Traffic()
     sidecar = launch.sidecar(sampling=KEEP_NONE, clickhouse=server.config | {"timeout": "2s"})
     server.fault(fault)
@@ -115,8 +114,14 @@ def test_a_row_that_clickhouse_refuses_is_set_aside(launch):
     sidecar.send(request)
     sidecar.flush(otlp.trace_ids(request))
     assert (len(sidecar.rows("SELECT 1 FROM otel_traces")), sidecar.metric("rows_set_aside_total")) == (8, 1)
-    with closing(sqlite3.connect(sidecar.data_dir / "spool.sqlite")) as spool:
-        assert spool.execute("SELECT cause, data LIKE '%odd%' FROM refused").fetchall() == [("VIOLATED_CONSTRAINT", 1)]
+    (listed,) = json.loads(sidecar.cli("set-aside", "list", "--json").stdout)
+    assert (listed["sink"], listed["cause"], listed["records"]) == ("clickhouse", "VIOLATED_CONSTRAINT", 1)
+    assert sidecar.cli("set-aside", "retry").returncode == 1
+
+    server.command(f"ALTER TABLE {server.config['database']}.otel_traces DROP CONSTRAINT c")
+    assert sidecar.cli("set-aside", "retry", "clickhouse").stdout.startswith(b"1 records were taken, and 0 ")
+    assert len(sidecar.rows("SELECT 1 FROM otel_traces")) == 9
+    assert sidecar.cli("set-aside", "list").stdout == b"Nothing is set aside.\n"
 
 
 def test_a_full_spool_evicts_the_oldest_dropped_traces_and_marks_what_it_lost(launch):

@@ -3,13 +3,12 @@
 import json
 import os
 import random
-from functools import partial
 
 import pytest
 from pydantic import ValidationError
 
 from harness import otlp
-from harness.runs import clean, run_of
+from harness.runs import clean, run_of, span_reader
 from spansieve import semconv as sc
 from spansieve.otlp.values import to_dict
 from spansieve.sample.config import SamplingConfig
@@ -17,7 +16,6 @@ from spansieve.sample.policies import Trace
 from spansieve.sample.sampler import Sampler
 from spansieve.sample.stamp import stamp
 from spansieve.sample.verdict import SPACE, Verdict, explicit_randomness, threshold_of
-from spansieve.spool.pieces import spans_in
 
 TRACE = os.urandom(16)
 
@@ -37,7 +35,7 @@ def sampler(*policies):
 def trace(*records, now=0.0, is_late=False, service="shop", **config):
     requests = [otlp.request(record, service=service) for record in records]
     bodies = (piece.body for request in requests for piece in clean(request).pieces)
-    return Trace(run_of(*requests, **config), now, partial(spans_in, bodies), is_late)
+    return Trace(run_of(*requests, **config), now, span_reader(bodies), is_late)
 
 
 def tool(arguments, name="find", **fields):

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from hypothesis import settings
@@ -55,7 +56,7 @@ class Sampling(RuleBasedStateMachine):
         self.last_arrival[record.trace_id] = self.now
         request = otlp.request(record)
         payload = Payload(otlp.signal_of(request), request.SerializeToString())
-        self.spool.append(CLEANER.clean(payload, Reply.NONE).pieces, self.now)
+        self.spool.append(CLEANER.clean(payload, Reply.NONE).pieces, {}, self.now)
 
     @rule(trace=traces, is_root=st.booleans(), fails=st.sampled_from([False] * 4 + [True]))
     def a_span_arrives(self, trace, is_root, fails):
@@ -91,12 +92,12 @@ class Sampling(RuleBasedStateMachine):
 
     @rule(fails=st.booleans())
     def the_sink_is_fed(self, fails):
-        if (batch := self.outbox.take()) and not fails:
-            for delivery in batch.deliveries:
+        with suppress(ConnectionError), self.outbox.take() as batch:
+            if fails:
+                raise ConnectionError
+            for delivery in batch.deliveries if batch else ():
                 self.verdicts[delivery.trace.key].append(delivery.trace.verdict)
-                records = [record for group in delivery.groups for record in group.open()[2]]
-                self.delivered.update((delivery.trace.key, r.span_id) for r in records if r.span_id)
-            self.outbox.finish(batch, [], self.now)
+                self.delivered.update((delivery.trace.key, r.span_id) for r, _ in delivery.records if r.span_id)
 
     @invariant()
     def no_span_comes_twice_while_the_spool_remembers_it(self):

@@ -106,13 +106,11 @@ def test_a_change_of_retention_reaches_existing_rows(open_store, server):
     assert server.command(f"SELECT count() FROM {db}.genai_runs") == "1\n"
 
 
-def test_the_spool_migrates_and_refuses_a_newer_format(tmp_path, monkeypatch):
+def test_the_spool_migrates_and_refuses_a_newer_format(tmp_path):
     path = tmp_path / "spool.sqlite"
     database.Database(path).close()
-    with monkeypatch.context() as later_release:
-        later_release.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, "ALTER TABLE traces ADD COLUMN added"))
-        database.Database(path).close()
-        database.Database(path).close()
+    for _ in range(2):
+        database.Database(path, (*database.MIGRATIONS, "ALTER TABLE traces ADD COLUMN added")).close()
     with closing(sqlite3.connect(path)) as spool:
         assert spool.execute("SELECT count(added) FROM traces").fetchone() == (0,)
     with pytest.raises(UserError, match="newer spansieve"):

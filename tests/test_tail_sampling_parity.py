@@ -8,12 +8,11 @@ import pytest
 
 from harness import otlp
 from harness.processes import STOCK_COLLECTOR, export, free_address
-from harness.runs import clean, run_of
+from harness.runs import clean, run_of, span_reader
 from spansieve.otlp.signals import TRACES
 from spansieve.sample.config import SamplingConfig
 from spansieve.sample.policies import Trace
 from spansieve.sample.sampler import Sampler
-from spansieve.spool.pieces import spans_in
 
 MS = 10**6
 START = 1_800_000_000 * 10**9
@@ -152,7 +151,7 @@ def ours(traces):
     made = []
     for requests in traces:
         bodies = [piece.body for request in requests for piece in clean(request).pieces]
-        made.append(Trace(run_of(*requests), 0.0, partial(spans_in, bodies)))
+        made.append(Trace(run_of(*requests), 0.0, span_reader(bodies)))
     return made
 
 
@@ -202,7 +201,7 @@ def outlasts_the_upper_bound(trace):
 
 def has_a_resource_route_without_text(trace):
     """On a resource, though not on a span, the Collector tries a pattern on "" if the value is empty or no string."""
-    return any("route" in resource and not resource.values["route"].string_value for resource, _, _ in trace.spans)
+    return trace.has(lambda resource, *_: "route" in resource and not resource.values["route"].string_value)
 
 
 # Where the Collector keeps more than we do, with what each such trace looks like.

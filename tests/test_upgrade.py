@@ -56,3 +56,21 @@ def test_its_pseudonyms_are_found(upgraded):
     assert found("--value", stdin=b"(415) 555-0131") == found("--user", "user_1x") == [trace(1).hex()]
     searched = json.loads(upgraded.cli("runs", "--json", "--search", EMAILS[1]).stdout)
     assert [run["trace_id"] for run in searched] == [trace(1).hex()]
+
+
+def test_what_it_set_aside_can_be_retried_and_its_dashboard_opens(upgraded, launch):
+    picky = launch.backend()
+    upgraded.configure(forward=[{"name": "picky", "protocol": "grpc", "endpoint": f"http://{picky.address}"}])
+    assert upgraded.cli("set-aside", "retry", "picky").stdout == b"4 records were taken, and 0 are still set aside.\n"
+    assert [len(picky.records(trace(n))) for n in (1, 5)] == [2, 2]
+    assert json.loads(upgraded.cli("report", "--json").stdout)["slices"][0]["runs"] == 3
+
+
+def test_its_key_is_missed_and_can_be_rotated(upgraded):
+    key = upgraded.data_dir / "pseudonym.key"
+    key.rename(aside := upgraded.folder / "key")
+    assert b"is missing" in upgraded.cli("serve").stderr
+    aside.rename(key)
+    assert upgraded.cli("key", "rotate").returncode == 0
+    assert upgraded.cli("forget", "--value", stdin=EMAILS[1].encode()).stdout.decode().split() == [trace(1).hex()]
+    assert upgraded.cli("dataset", "export", "failures").stdout == b""

@@ -59,7 +59,8 @@ spec:
             periodSeconds: 2
             failureThreshold: 90
           readinessProbe:
-            httpGet: {path: /readyz, port: sidecar-http}
+            # While ClickHouse is away the spool takes the spans, so the pod stays in its Service.
+            httpGet: {path: "/readyz?exclude=sinks", port: sidecar-http}
             timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: sidecar-http}

@@ -2,14 +2,16 @@
 
 import logging
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spansieve.commands import explore, replay
+from spansieve.commands import explore, keys, replay, set_aside
 from spansieve.commands.options import AsJson, ConfigFile, load
+from spansieve.coredumps import forbid_core_dumps
 from spansieve.errors import RefusedError, UserError, describe
 
 app = typer.Typer(
@@ -89,9 +91,12 @@ def query(
     """Run read-only SQL on the stored data."""
     from spansieve.connect import connect, who
 
+    # Ctrl-C must not wait for ClickHouse. A running sidecar cancels the query when this process has gone.
+    for number in (signal.SIGINT, signal.SIGPIPE):
+        signal.signal(number, signal.SIG_DFL)
     with connect(load(config)) as operations:
         default = "PrettyCompact" if sys.stdout.isatty() else "TabSeparated"
-        sys.stdout.buffer.write(operations.query(sql, output_format or default, who()))
+        sys.stdout.buffer.writelines(operations.stream_query(sql, output_format or default, who()))
 
 
 @app.command()
@@ -125,7 +130,8 @@ def forget(
     """Erase traces from every local copy, and print their ids."""
     from spansieve.commands.forget import forget
 
-    forget(load(config), {"trace": trace or [], "conversation": conversation or [], "user": user or []}, value, dry_run)
+    is_whole = forget(load(config), trace or [], conversation or [], user or [], value, dry_run)
+    raise typer.Exit(0 if is_whole else 1)
 
 
 @app.command()
@@ -150,6 +156,8 @@ def fetch_model(config: ConfigFile = None) -> None:
 
 app.add_typer(explore.app)
 app.add_typer(replay.app)
+app.add_typer(set_aside.app, name="set-aside")
+app.add_typer(keys.app, name="key")
 
 rules = typer.Typer(help="Try the sampling policies.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(rules, name="rules")
@@ -166,6 +174,7 @@ def rules_test(
 
 
 def main() -> None:
+    forbid_core_dumps()
     # Workers are the unit of parallel work. A thread pool in each would only fight them for the cores.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ.setdefault(variable, "1")

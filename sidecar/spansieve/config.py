@@ -16,7 +16,7 @@ from pydantic_settings import (
 from spansieve.coalesce.config import CoalesceConfig
 from spansieve.errors import UserError
 from spansieve.forward.config import ForwardConfig
-from spansieve.options import Section, expand, read_yaml, tidy_keys
+from spansieve.options import Seconds, Section, expand, read_yaml, tidy_keys
 from spansieve.redact.config import RedactionConfig
 from spansieve.runs.prices import Price
 from spansieve.sample.config import SamplingConfig
@@ -31,6 +31,8 @@ _FOREIGN_ENV = re.compile(r"(?!.*__)(\w+_)?(service_host|service_port\w*|port(_\
 class LimitsConfig(Section):
     spool: ByteSize = Field(ByteSize(4 << 30), ge=1 << 20)
     in_flight: ByteSize = Field(ByteSize(128 << 20), ge=1)
+    backlog: ByteSize = ByteSize(16 << 30)
+    stuck_after: Seconds = Field(30, gt=0)
 
 
 def _available_cpus() -> int:

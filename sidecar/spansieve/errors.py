@@ -48,6 +48,11 @@ class ForbiddenError(RefusedError):
     cause = "forbidden"
 
 
+def explain(error: BaseException) -> str:
+    """The message of an error of ours, which is safe, and else a description."""
+    return str(error) if isinstance(error, UserError | RefusedError) else describe(error)
+
+
 def describe(error: BaseException) -> str:
     """Name an unexpected error by its type and place, because its message may quote raw text."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]

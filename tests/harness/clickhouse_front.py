@@ -3,6 +3,10 @@
 PUT /NAME arms one fault for the next insert into otel_traces:
   commit-then-hang  stores the rows and never answers
   hang-then-commit  stores them only after the client has given up and asked again
+  commit-then-close stores the rows and closes the connection
+These hold from then on:
+  slow-mutations    each starts 4 s late, and its statement's connection closes unanswered
+  deny-mutations    the user lacks the right to delete
 """
 
 import base64
@@ -23,6 +27,7 @@ ENGINE = chdb.connect("clickhouse-server")
 running = set()
 faults = []
 asked_again = threading.Event()
+lasting = set()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -59,7 +64,7 @@ class Handler(BaseHTTPRequestHandler):
             return lz4.frame.open(frames).read()
 
     def do_PUT(self):
-        faults.append(self.path[1:])
+        (lasting.add if self.path.endswith("-mutations") else faults.append)(self.path[1:])
         self.answer(200)
 
     def do_POST(self):
@@ -70,6 +75,15 @@ class Handler(BaseHTTPRequestHandler):
         if query_id in running:
             asked_again.set()
             return self.fail(500, "Code: 216. DB::Exception: Already running. (QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING)")
+        mutation = re.match(rb"ALTER TABLE (\S+)\s+DELETE", body)
+        if mutation and "deny-mutations" in lasting:
+            return self.fail(403, "Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED)")
+        if mutation and "slow-mutations" in lasting:
+            execute(b"SYSTEM STOP MERGES " + mutation[1], {})
+            threading.Timer(4, execute, (b"SYSTEM START MERGES " + mutation[1], {})).start()
+            execute(body, options)
+            self.close_connection = True
+            return None
         fault = faults.pop() if faults and re.match(rb"INSERT INTO \S*otel_traces`? ", body) else None
         running.add(query_id)
         try:
@@ -82,7 +96,7 @@ class Handler(BaseHTTPRequestHandler):
             running.discard(query_id)
         if fault:
             self.close_connection = True
-            return self.rfile.read(1)
+            return fault == "commit-then-close" or self.rfile.read(1)
         return self.answer(200, result)
 
 

@@ -102,9 +102,9 @@ class Sidecar(Process):
         self.config |= config
         (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config))
 
-    def start(self):
+    def start(self, env=None, shell=":"):
         starts = self.output.count("ready: ")
-        self._spawn([SPANSIEVE, "serve", "-c", "config.yaml"])
+        self._spawn(["bash", "-c", f'{shell}; exec "$0" serve -c config.yaml', SPANSIEVE], env)
         self._await("ready: ", starts + 1)
         return self
 
@@ -155,9 +155,12 @@ class Sidecar(Process):
                 data.append(path.read_bytes() if path.is_file() else b"")
         return b"".join(data + self.spooled())
 
+    def in_spool(self, sql, *parameters):
+        with closing(sqlite3.connect(f"file:{self.data_dir}/spool.sqlite?mode=ro", uri=True, timeout=60)) as spool:
+            return spool.execute(sql, parameters).fetchall()
+
     def spooled(self):
-        with closing(sqlite3.connect(f"file:{self.data_dir}/spool.sqlite?mode=ro", uri=True)) as spool:
-            return [zstandard.decompress(data) for (data,) in spool.execute("SELECT data FROM bodies")]
+        return [zstandard.decompress(data) for (data,) in self.in_spool("SELECT data FROM bodies")]
 
 
 class Collector(Process):

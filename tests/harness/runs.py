@@ -9,6 +9,7 @@ from spansieve.pipeline.work import Reply
 from spansieve.redact.redactor import Redacted
 from spansieve.runs.facts import distinct, unpack
 from spansieve.runs.run import Run
+from spansieve.spool.pieces import spans_in, unpack_body
 
 
 class NoRedactor:
@@ -31,6 +32,10 @@ def coalesced(request, **config):
 def attributes_of(record, scope="test", resource=None, **config):
     request = coalesced(otlp.request(record, scope=scope, resource=resource), **config)
     return to_dict(next(otlp.signal_of(request).walk(request)).attributes)
+
+
+def span_reader(bodies):
+    return lambda after: spans_in(group for body in bodies for group in unpack_body(body, {}.__getitem__))
 
 
 def run_of(*items, scope="test", **config):

@@ -12,6 +12,8 @@ import msgspec
 from spansieve.cases.case import FORMAT, Case, Expect
 from spansieve.errors import NotFoundError, UserError
 
+_DRAFT = ".draft"
+
 
 class SavedFilter(msgspec.Struct):
     filters: dict[str, Any]
@@ -72,6 +74,7 @@ class Datasets:
 
     def erase(self, trace_ids: set[str]) -> None:
         with self.lock:
+            (self._folder / _DRAFT).unlink(missing_ok=True)  # a kill can leave one
             for name in self.names():
                 cases = self.cases(name)
                 if len(left := [case for case in cases if case.trace_id not in trace_ids]) < len(cases):
@@ -86,7 +89,7 @@ class Datasets:
 
     def _write(self, path: Path, data: bytes) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        draft = self._folder / ".draft"
+        draft = self._folder / _DRAFT
         with self.lock, draft.open("wb") as file:
             file.write(data)
             file.flush()

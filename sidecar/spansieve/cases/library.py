@@ -10,7 +10,7 @@ import msgspec
 
 from spansieve.cases.case import Expect, NoContentError, case_of
 from spansieve.cases.datasets import Datasets, SavedFilter, as_lines
-from spansieve.errors import NotFoundError, RefusedError, UserError, describe
+from spansieve.errors import NotFoundError, explain
 from spansieve.explore import listing
 from spansieve.explore.detail import run_detail
 from spansieve.explore.explorer import Explorer, Values
@@ -74,8 +74,7 @@ class Library(Explorer):
             try:
                 self.collect()
             except Exception as error:
-                problem = str(error) if isinstance(error, UserError | RefusedError) else describe(error)
-                log.warning("cannot collect runs for a dataset: %s", problem)
+                log.warning("cannot collect runs for a dataset: %s", explain(error))
 
     def dataset_list(self) -> list[dict[str, Any]]:
         self.collect()

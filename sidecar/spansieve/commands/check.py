@@ -3,18 +3,17 @@
 from pathlib import Path
 
 from spansieve.config import Config
-from spansieve.redact.secret import load_key
+from spansieve.redact.keyring import Keys
 from spansieve.redact.setup import RedactorSetup
 
 
 def check(config: Config) -> None:
     """Loading the configuration has checked its keys. This builds what else a start would, with no download."""
     redaction = config.redaction
+    keyring = Keys(redaction, config.data_dir).open(makes_key=False)
     if redaction.model and Path(redaction.model).expanduser().is_dir():
-        RedactorSetup.prepare(redaction, config.data_dir, makes_key=False).build()
+        RedactorSetup.of(redaction, keyring).build()
     elif redaction.operators or redaction.recognizers or redaction.keys:
-        RedactorSetup(redaction, load_key(redaction.key_file, config.data_dir, makes_key=False), None).build()
-    else:
-        load_key(redaction.key_file, config.data_dir, makes_key=False)
+        RedactorSetup(redaction, keyring, None).build()
     policies = ", ".join(policy.title for policy in config.sampling.policies) or "none"
     print(f"The configuration is valid. Errors are always kept, and the policies are: {policies}.")

@@ -3,14 +3,17 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
 from spansieve import terminal
 from spansieve.config import Config
 from spansieve.errors import RefusedError
+from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.files import read_requests
 from spansieve.pipeline.cleaner import Cleaner
 from spansieve.pipeline.work import Reply
@@ -20,18 +23,23 @@ from spansieve.runs.run import Run
 from spansieve.sample.policies import Trace, build
 from spansieve.sample.sampler import Sampler
 from spansieve.sample.verdict import ERROR
-from spansieve.spool.pieces import Piece, is_trace_id, spans_in
+from spansieve.spool.pieces import Origin, Piece, is_trace_id, spans_in, unpack_body
 
 _LISTED_TRACES = 50
 
 
 def try_rules(config: Config, paths: Sequence[Path], as_json: bool) -> bool:
     """Returns whether every request could be read. Rates go by the recorded times."""
-    pieces, is_whole = _read(config, paths)
+    shared: dict[bytes, Origin] = {}
+    pieces, is_whole = _read(config, paths, shared)
+
+    def read_spans(own: list[Piece], _after: int) -> Iterable[tuple[Attributes, Span]]:
+        return spans_in(group for piece in own for group in unpack_body(piece.body, shared.__getitem__))
+
     traces = []
     for key, own in pieces.items():
         run = Run(key, distinct(fact for piece in own for fact in unpack(piece.facts)))
-        traces.append(Trace(run, (run.start + run.duration) / 1e9, partial(spans_in, [piece.body for piece in own])))
+        traces.append(Trace(run, (run.start + run.duration) / 1e9, partial(read_spans, own)))
     sampler = Sampler(config.sampling.policies)
     alone = [(policy.title, build(policy)) for policy in config.sampling.policies]
     results: list[dict[str, Any]] = []
@@ -55,7 +63,7 @@ def try_rules(config: Config, paths: Sequence[Path], as_json: bool) -> bool:
     return is_whole
 
 
-def _read(config: Config, paths: Sequence[Path]) -> tuple[dict[bytes, list[Piece]], bool]:
+def _read(config: Config, paths: Sequence[Path], shared: dict[bytes, Origin]) -> tuple[dict[bytes, list[Piece]], bool]:
     cleaner = Cleaner(config, RedactorSetup.prepare(config.redaction, config.data_dir, makes_key=False).build())
     pieces: dict[bytes, list[Piece]] = defaultdict(list)
     is_whole = True
@@ -63,7 +71,9 @@ def _read(config: Config, paths: Sequence[Path]) -> tuple[dict[bytes, list[Piece
         try:
             if isinstance(request, RefusedError):
                 raise request
-            for piece in cleaner.clean(request, Reply.NONE).pieces:
+            cleaned = cleaner.clean(request, Reply.NONE)
+            shared.update(cleaned.shared)
+            for piece in cleaned.pieces:
                 pieces[piece.key].append(piece)
         except RefusedError as error:
             print(f"{place}: {error}", file=sys.stderr)

@@ -36,9 +36,9 @@ _SUMMARY = f"""count() AS runs, avg(HasError) AS error_rate,
     sum(PricedCostUsd) AS cost_usd, countIf(UnpricedCalls > 0) AS unpriced_runs,
     quantilesExactInclusive(0.5, 0.95, 0.99)(CostUsd) AS cost_quantiles,
     quantilesExactInclusive(0.5, 0.95, 0.99)(Duration / 1e9) AS seconds_quantiles,
-    sum(ToolDuration) / nullIf(sum(Duration), 0) AS tool_share,
+    sum(ToolDuration / 1e9) / nullIf(sum(Duration / 1e9), 0) AS tool_share,
     groupArraySorted({_COSTLIEST})(-ifNull(CostUsd, 0)) AS top_costs,
-    toUnixTimestamp(min(Timestamp)) AS first, toUnixTimestamp(max(Timestamp)) AS last"""
+    toInt64(min(Timestamp)) AS first, toInt64(max(Timestamp)) AS last"""
 _TOOLS = """Tools.Name AS tool, sum(Tools.Calls) AS calls, sum(Tools.Errors) / calls AS failure_rate,
     sum(Tools.BadArguments) / calls AS bad_argument_rate, sum(Tools.Retries) / calls AS retry_rate"""
 
@@ -74,10 +74,10 @@ def dashboard(reader: Reader, wanted: RunFilter, by: str = "") -> Row:
             values | {"shown": [row["slice"] for row in shown]},
         )
     tools = f"{select} {_TOOLS} FROM genai_runs ARRAY JOIN Tools"
-    series = f"""{select} intDiv(toUnixTimestamp(Timestamp), {step}) * {step} AS time,
+    series = f"""{select} intDiv(toInt64(Timestamp), {step}) * {step} AS time,
         count() AS runs, avg(HasError) AS error_rate,
         {weighted_rate("TaskSuccess")} AS success_rate,
-        avg(CostUsd) AS mean_cost_usd, avg(Duration) / 1e9 AS mean_seconds"""
+        avg(CostUsd) AS mean_cost_usd, avg(Duration / 1e9) AS mean_seconds"""
     return {
         "by": by,
         "slices": shown,

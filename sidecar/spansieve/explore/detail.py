@@ -13,8 +13,8 @@ from spansieve.runs.conversation import exchange
 from spansieve.runs.diagnosis import diagnose
 from spansieve.runs.facts import Fact, distinct
 from spansieve.runs.run import Run
+from spansieve.store.ledgers import APART, facts_in, unpack_ledger
 from spansieve.store.reader import Reader, Row
-from spansieve.store.run_rows import unpack_ledger
 
 _SCORES = """SELECT Name AS name, Value AS value, Label AS label, Explanation AS explanation, SpanId AS span_id,
     ConversationId AS conversation_id, IsFailing AS is_failing, Weight AS weight,
@@ -37,7 +37,9 @@ def run_detail(reader: Reader, trace_id: str) -> Row:
     if not (found := reader.rows(sql, key)):
         raise NotFoundError(f"there is no GenAI run {key['id']}: it may be undecided, expired or erased")
     summary = found[0]
-    run = Run(bytes.fromhex(key["id"]), distinct(unpack_ledger(summary.pop("Ledger")).facts))
+    ledger = unpack_ledger(summary.pop("Ledger"))
+    apart = reader.rows(APART.format(table="spansieve_ledgers"), key) if ledger.is_apart else []
+    run = Run(bytes.fromhex(key["id"]), distinct([*ledger.facts, *facts_in(row["Facts"] for row in apart)]))
     spans, logs = _content(reader, run) if summary["kept"] else ({}, {})
     entries = {entry.fact.id: entry for entry in run.entries}
     steps = {}

@@ -42,7 +42,7 @@ class Explorer:
             return wanted
         # Redacted, a name or an address finds its pseudonym, and no raw value reaches the store.
         self._store.audit(who, "search")
-        return wanted.model_copy(update={"search": self._engine.redact(wanted.search)})
+        return wanted.searching(*self._engine.spellings(wanted.search))
 
     def runs(self, values: Values, who: str, order: str = "newest", limit: int = 50, offset: int = 0) -> Rows:
         return listing.runs(self._reader, self._filter(values, who), order, limit, offset)

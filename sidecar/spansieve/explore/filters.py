@@ -2,10 +2,10 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -38,7 +38,7 @@ _SEARCH = """TraceId IN (
         text -> {matches}, arrayConcat([Body], mapValues(LogAttributes))))"""
 # Senders often write text that is not ASCII as JSON escapes.
 _MATCHES = """positionCaseInsensitiveUTF8(text, {search:String})
-    OR ({escaped:String} != '' AND position(text, {escaped:String}))"""
+    OR arrayExists(spelling -> position(text, spelling) > 0, {spellings:Array(String)})"""
 
 
 def moment(text: str) -> float:
@@ -82,6 +82,13 @@ class RunFilter(Section):
     min_cost: float | None = None
     max_cost: float | None = None
     search: str | None = Field(None, max_length=1000)
+    _under_former_keys: Sequence[str] = ()
+
+    def searching(self, current: str, *former: str) -> Self:
+        """With the search spelled as it is stored under each pseudonym key."""
+        redacted = self.model_copy(update={"search": current})
+        redacted._under_former_keys = former
+        return redacted
 
     def where(self) -> tuple[str, dict[str, Any]]:
         values = self.model_dump(exclude_none=True)
@@ -98,8 +105,9 @@ class RunFilter(Section):
             conditions.append("mapContains(Scores, {score:String})")
             conditions += [f"Scores[{{score:String}}] {score[2]} {{bound:Float64}}"] if score[2] else []
         if self.search:
-            escaped = self.search.encode("unicode_escape").decode().replace("\\x", "\\u00")
-            values["escaped"] = "" if self.search.isascii() else escaped
+            foreign = (text for text in (self.search, *self._under_former_keys) if not text.isascii())
+            escaped = (text.encode("unicode_escape").decode().replace("\\x", "\\u00") for text in foreign)
+            values["spellings"] = [*self._under_former_keys, *escaped]
             conditions.append(_SEARCH.format(time=" AND ".join(period[:2] if self.since else ["1"]), matches=_MATCHES))
         return " AND ".join(period + conditions), values
 

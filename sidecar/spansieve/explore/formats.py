@@ -55,6 +55,7 @@ MEASURES = (
 
 _REASONS = {
     "error": "a step failed",
+    "unscanned": "a value that could not be read may hide a failure",
     "tool_loop": "the same call, again and again",
     "cut_off": "the answer was cut off or filtered",
     "failing_score": "a score failed it",

@@ -1,30 +1,28 @@
 """A sink that exports kept records over OTLP, at least once."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError, Message
-from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
-from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
-from spansieve.errors import UndecodableError
+from spansieve.errors import RefusedError, UndecodableError
 from spansieve.forward.config import ForwardConfig
 from spansieve.forward.transports import GrpcTransport, HttpTransport
-from spansieve.otlp.signals import LOGS, TRACES, Record, Signal
+from spansieve.otlp.decode import Payload, decode
+from spansieve.otlp.signals import LOGS, SIGNALS, TRACES, Record, Signal
 from spansieve.redact.structure import strip_content
 from spansieve.sample.stamp import stamp
-from spansieve.spool.outbox import Batch, Refused
-from spansieve.spool.pieces import Group
+from spansieve.sample.verdict import Verdict
+from spansieve.spool.outbox import Batch, Delivery
+from spansieve.spool.parcels import Parcel, in_chunks
+from spansieve.spool.pieces import is_trace_id
 
 log = logging.getLogger(__name__)
 
 # Under gRPC's default limit of 4 MiB.
 _REQUEST_BYTES = 3 << 20
-
-_Item = tuple[Group, Record]
 
 
 class Forwarder:
@@ -33,40 +31,65 @@ class Forwarder:
     def __init__(self, config: ForwardConfig) -> None:
         self.name = f"forward/{config.name}"
         self._config = config
+        self._signals = {signal.name: signal for signal in ((TRACES, LOGS) if config.logs else (TRACES,))}
         self._transport = (GrpcTransport if config.protocol == "grpc" else HttpTransport)(config)
 
-    def write(self, batch: Batch) -> Refused:
-        refused: Refused = []
-        for signal in (TRACES, LOGS) if self._config.logs else (TRACES,):
-            self._send(signal, list(self._items(batch, signal)), refused)
+    def write(self, batch: Batch) -> None:
+        batch.refused += self.send(self.pack(batch))
+
+    def pack(self, batch: Batch) -> Iterator[Parcel]:
+        """Each parcel is an OTLP request. It keeps its content, since the setting can change while it waits."""
+        for delivery in batch.deliveries:
+            if delivery.group.signal not in self._signals:
+                continue
+            try:
+                yield from _parcels(delivery)
+            except Exception as error:
+                batch.refused += (delivery.unreadable(r.SerializeToString(), f, error) for r, f in delivery.records)
+
+    def send(self, parcels: Iterable[Parcel]) -> list[Parcel]:
+        """Returns what the backend will never take."""
+        refused: list[Parcel] = []
+        ready = (self._ready(parcel, refused) for parcel in parcels)
+        for chunk in in_chunks(((parcel, len(parcel.data)) for parcel in ready if parcel), _REQUEST_BYTES):
+            for signal in self._signals.values():
+                refused += self._export(signal, [parcel for parcel in chunk if parcel.form == signal.name])
         return refused
 
     def close(self) -> None:
         self._transport.close()
 
-    def _items(self, batch: Batch, signal: Signal) -> Iterator[_Item]:
-        for delivery in batch.deliveries:
-            for group in (group for group in delivery.groups if group.signal == signal.name):
-                for record in group.open()[2]:
-                    if not self._config.content:
-                        strip_content(record)
-                    if delivery.trace.verdict:
-                        stamp(record, delivery.trace.verdict)
-                    yield group, record
+    def _ready(self, parcel: Parcel, refused: list[Parcel]) -> Parcel | None:
+        if (signal := SIGNALS.get(parcel.form)) is None:
+            refused.append(parcel)
+            return None
+        # Spool format 1 holds what it set aside as JSON.
+        is_json = parcel.data.startswith(b"{")
+        if self._config.content and not is_json:
+            return parcel
+        try:
+            request = decode(Payload(signal, parcel.data, is_json))
+        except RefusedError:
+            refused.append(parcel._replace(cause=parcel.cause or "damaged on disk"))
+            return None
+        for record in () if self._config.content else signal.walk(request):
+            strip_content(record)
+        return parcel._replace(data=request.SerializeToString())
 
-    def _send(self, signal: Signal, items: list[_Item], refused: Refused) -> None:
-        """What is too large or is refused is halved, until the records at fault are alone."""
-        if not items:
-            return
-        if len(items) == 1 or sum(record.ByteSize() for _, record in items) <= _REQUEST_BYTES:
-            request = _request(signal, items)
-            try:
-                return self._report(signal, self._transport.export(signal, request.SerializeToString()))
-            except UndecodableError as error:
-                if len(items) == 1:
-                    return refused.append((items[0][1].trace_id, str(error), MessageToDict(request)))
-        self._send(signal, items[: len(items) // 2], refused)
-        self._send(signal, items[len(items) // 2 :], refused)
+    def _export(self, signal: Signal, parcels: Sequence[Parcel]) -> list[Parcel]:
+        """Requests put end to end are one request. A refused one is halved until the records at fault are alone."""
+        if not parcels:
+            return []
+        try:
+            self._report(signal, self._transport.export(signal, b"".join(parcel.data for parcel in parcels)))
+            return []
+        except UndecodableError as error:
+            cause = str(error)
+        total = sum(parcel.records for parcel in parcels)
+        parts = parcels if len(parcels) > 1 else _halves(signal, parcels[0]) if total > 1 else []
+        refused = self._export(signal, parts[: len(parts) // 2]) + self._export(signal, parts[len(parts) // 2 :])
+        is_whole = len(parcels) == 1 and (not parts or sum(parcel.records for parcel in refused) == total)
+        return [parcels[0]._replace(cause=cause)] if is_whole else refused
 
     def _report(self, signal: Signal, answer: bytes) -> None:
         response: Any = signal.response()
@@ -76,16 +99,35 @@ class Forwarder:
                 log.warning("%s took a request but rejected %d of its records", self.name, count)
 
 
-def _request(signal: Signal, items: list[_Item]) -> Message:
-    request, current = signal.request(), None
-    records: Any = None
-    for group, record in items:
-        if group is not current:
-            current = group
-            resource = signal.resources(request).add(
-                resource=Resource.FromString(group.resource), schema_url=group.resource_schema_url
-            )
-            scope = InstrumentationScope.FromString(group.scope)
-            records = signal.records(signal.scopes(resource).add(scope=scope, schema_url=group.scope_schema_url))
-        records.append(record)
-    return request
+def _parcels(delivery: Delivery) -> Iterator[Parcel]:
+    """A record without a trace gets a parcel to itself, so that it can be erased alone."""
+    group, signal = delivery.group, SIGNALS[delivery.group.signal]
+    resource, scope, _ = group.open()
+    empty = signal.request()
+    scopes = signal.scopes(signal.resources(empty).add(resource=resource, schema_url=group.resource_schema_url))
+    scopes.add(scope=scope, schema_url=group.scope_schema_url)
+    room = max(_REQUEST_BYTES - group.origin_bytes, _REQUEST_BYTES // 4) if is_trace_id(delivery.trace.key) else 0
+    for chunk in in_chunks(((item, item[1].size + 100) for item in delivery.records), room):
+        for record, _ in chunk:
+            stamp(record, delivery.trace.verdict or Verdict(True))
+        data = _filled(signal, empty, [record for record, _ in chunk])
+        yield Parcel(delivery.key_of(chunk[0][1]), signal.name, data, delivery.arrived, len(chunk))
+
+
+def _filled(signal: Signal, model: Message, records: Sequence[Record]) -> bytes:
+    """A request with these records, under the model's one resource and scope."""
+    request = signal.request()
+    request.CopyFrom(model)
+    held = signal.records(signal.scopes(signal.resources(request)[0])[0])
+    del held[:]
+    held.extend(records)
+    return request.SerializeToString()
+
+
+def _halves(signal: Signal, parcel: Parcel) -> list[Parcel]:
+    try:
+        records = list(signal.walk(request := signal.request.FromString(parcel.data)))
+    except DecodeError:
+        return []
+    halves = records[: len(records) // 2], records[len(records) // 2 :]
+    return [parcel._replace(data=_filled(signal, request, half), records=len(half)) for half in halves]

@@ -15,6 +15,7 @@ from spansieve.errors import TooLargeError, UndecodableError
 from spansieve.otlp.signals import Signal
 
 MAX_REQUEST_BYTES = 64 << 20
+MAX_RECORDS = 500_000
 
 _ID_KEYS = frozenset({"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"})
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2})*")
@@ -41,6 +42,10 @@ def check_size(size: int) -> None:
 
 def decode(payload: Payload) -> Message:
     request = _from_json(payload) if payload.is_json else _from_protobuf(payload)
+    signal = payload.signal
+    groups = (scope for resource in signal.resources(request) for scope in signal.scopes(resource))
+    if sum(len(signal.records(scope)) for scope in groups) > MAX_RECORDS:
+        raise TooLargeError(f"the request has over {MAX_RECORDS:,} records: send smaller batches")
     # A field that this version does not know cannot be scanned, so it must not travel on.
     request.DiscardUnknownFields()
     return request

@@ -7,6 +7,9 @@ from typing import Any
 import msgspec
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
+# Protobuf writes any depth, but reads back only 100 messages. An attribute's value is the fifth in a request.
+_MAX_DEPTH = 95
+
 
 def to_python(value: AnyValue) -> Any:
     kind = value.WhichOneof("value")
@@ -22,7 +25,17 @@ def to_dict(attributes: Iterable[KeyValue]) -> dict[str, Any]:
 
 
 def assign(target: AnyValue, value: Any) -> None:
+    """A value that OTLP cannot carry, being too deep or holding too large a number, is written as JSON text."""
+    try:
+        _assign(target, value, _MAX_DEPTH)
+    except ValueError:
+        target.string_value = msgspec.json.encode(value).decode()
+
+
+def _assign(target: AnyValue, value: Any, room: int) -> None:
     target.Clear()
+    if room < isinstance(value, list | tuple | dict):
+        raise ValueError("too deep")
     match value:
         case str():
             target.string_value = value
@@ -37,11 +50,11 @@ def assign(target: AnyValue, value: Any) -> None:
         case list() | tuple():
             target.array_value.SetInParent()
             for item in value:
-                assign(target.array_value.values.add(), item)
+                _assign(target.array_value.values.add(), item, room - 2)
         case dict():
             target.kvlist_value.SetInParent()
             for key, item in value.items():
-                assign(target.kvlist_value.values.add(key=key).value, item)
+                _assign(target.kvlist_value.values.add(key=key).value, item, room - 3)
 
 
 def to_text(value: AnyValue) -> str:

@@ -1,8 +1,9 @@
-"""What a worker does with a request: decode, validate, coalesce, redact, and cut it into pieces by trace."""
+"""What a worker does with a request: decode, validate, coalesce, redact, and read each record's facts."""
 
 import hashlib
+import logging
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,105 +14,129 @@ from spansieve import semconv as sc
 from spansieve.coalesce.coalescer import Coalescer, tokens
 from spansieve.coalesce.source import Source
 from spansieve.config import Config
+from spansieve.deadlines import Deadlines
+from spansieve.errors import describe
 from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.decode import Payload, decode
 from spansieve.otlp.ids import repair_ids
 from spansieve.otlp.signals import Record, Signal
+from spansieve.pipeline.drafts import Drafts
 from spansieve.pipeline.work import WHOLE, Cleaned, Reply, Share
+from spansieve.redact.findings import UNSCANNED
 from spansieve.redact.records import RecordRedactor
 from spansieve.redact.redactor import Redactor
 from spansieve.redact.structure import strip_content
-from spansieve.runs.extract import Extractor, forget_history
-from spansieve.runs.facts import Fact, pack
+from spansieve.runs.extract import Extractor
+from spansieve.runs.facts import Fact
 from spansieve.runs.prices import Prices
-from spansieve.spool.pieces import Group, Piece, is_trace_id, pack_body, response_key, stand_in
+
+log = logging.getLogger(__name__)
+
+# Reading a record takes at most this share of the time that scanning the request's text may.
+_READING_PACE = 0.1
 
 
 @dataclass(slots=True)
-class _Draft:
-    """A piece in the making."""
+class _Progress:
+    """Through one request."""
 
-    facts: list[Fact] = field(default_factory=list)
-    groups: list[Group] = field(default_factory=list)
-    origin: object = None
-    bodiless: list[Fact] = field(default_factory=list)
+    size: int
+    accepted: int = 0
+    rejected: int = 0
+    steps: int = 0
+    redactions: Counter[str] = field(default_factory=Counter)
+    log_copies: Counter[bytes] = field(default_factory=Counter)
 
 
 class Cleaner:
-    def __init__(self, config: Config, redactor: Redactor) -> None:
+    def __init__(self, config: Config, redactor: Redactor, deadlines: Deadlines | None = None) -> None:
         self._coalescer = Coalescer(config.coalesce)
         self._redactor = RecordRedactor(redactor)
         self._extractor = Extractor(Prices(config.prices), config.sampling.expected_errors)
         self._drops_content = config.redaction.content == "drop"
+        self._deadlines = deadlines or Deadlines()
 
     def clean(self, payload: Payload, reply: Reply, share: Share = WHOLE) -> Cleaned:
         signal, request = payload.signal, decode(payload)
         if share.of > 1:
             _keep_share(signal, request, share)
-        drafts: dict[bytes, _Draft] = defaultdict(_Draft)
-        redactions: Counter[str] = Counter()
-        copies: Counter[bytes] = Counter()
-        accepted = rejected = 0
+        drafts, progress = Drafts(signal.name), _Progress(len(payload.data))
         self._coalescer.malformed.clear()
-        for resource_group in signal.resources(request):
-            self._redactor.resource(resource_group)
-            resource = Attributes(resource_group.resource.attributes)
-            for scope_group in signal.scopes(resource_group):
-                self._redactor.scope(scope_group)
-                redactions += self._redactor.take_counts()
-                records, scope = signal.records(scope_group), scope_group.scope.name
-                origin = _origin(signal, resource_group, scope_group)
-                for index in reversed([index for index, record in enumerate(records) if not repair_ids(record)]):
-                    del records[index]
-                    rejected += 1
-                for record in records:
-                    fact, data = self._clean(
-                        Source(record, Attributes(record.attributes), scope, resource),
-                        origin,
-                        redactions,
-                        copies,
-                    )
-                    _file(drafts, record.trace_id, fact, data, origin)
-                    if reply is Reply.STRUCTURE:
-                        strip_content(record)
-                accepted += len(records)
+        for group in signal.resources(request):
+            self._clean_resource(signal, group, drafts, progress)
+        for record in signal.walk(request) if reply is Reply.STRUCTURE else ():
+            strip_content(record)
         return Cleaned(
-            pieces=[_finish(key, draft) for key, draft in drafts.items()],
+            pieces=drafts.pieces(),
+            shared=drafts.shared,
             reply=b"" if reply is Reply.NONE else request.SerializeToString(),
-            accepted=accepted,
-            rejected=rejected,
-            redactions=redactions,
+            accepted=progress.accepted,
+            rejected=progress.rejected,
+            redactions=progress.redactions + self._redactor.take_counts(),
             malformed=self._coalescer.malformed,
         )
 
-    def _clean(
-        self, source: Source, origin: tuple[Any, ...], redactions: Counter[str], copies: Counter[bytes]
-    ) -> tuple[Fact, bytes]:
+    def _clean_resource(self, signal: Signal, group: Any, drafts: Drafts, progress: _Progress) -> None:
+        self._redactor.resource(group)
+        resource = Attributes(group.resource.attributes)
+        count = sum(len(signal.records(scoped)) for scoped in signal.scopes(group))
+        resource_heading = drafts.heading(group.resource, group.schema_url, count)
+        resource_hash = hashlib.blake2b(group.resource.SerializeToString(), digest_size=12)
+        for scoped in signal.scopes(group):
+            self._redactor.scope(scoped)
+            progress.redactions += self._redactor.take_counts()
+            records, scope = signal.records(scoped), scoped.scope.name
+            scope_heading = drafts.heading(scoped.scope, scoped.schema_url, len(records))
+            for index in reversed([index for index, record in enumerate(records) if not repair_ids(record)]):
+                del records[index]
+                progress.rejected += 1
+            for record in records:
+                fact = self._clean(
+                    Source(record, Attributes(record.attributes), scope, resource), resource_hash, progress
+                )
+                fact.size = len(data := record.SerializeToString())
+                drafts.add(record.trace_id, fact, data, resource_heading, scope_heading)
+            progress.accepted += len(records)
+
+    def _clean(self, source: Source, resource_hash: hashlib.blake2b, progress: _Progress) -> Fact:
         record = source.record
-        is_genai = self._coalescer.coalesce(source)
+        is_coalesced, is_genai = self._attempt(progress, self._coalescer.coalesce, source)
         self._redactor.record(record)
+        is_scanned = UNSCANNED not in self._redactor.counts
         if self._redactor.counts:
             counts = self._redactor.take_counts()
-            redactions.update(counts)
+            progress.redactions.update(counts)
             for kind, count in counts.items():
                 key = f"{sc.REDACTED}{kind.lower()}.count"
                 source.attributes.set(key, count + (tokens(source.attributes, key) or 0))
         # Facts may hold only what is redacted, so they read the record anew.
         source = Source(record, source.attributes, source.scope, source.resource)
-        if isinstance(record, Span):
-            fact = self._extractor.span(record, source, is_genai)
-        else:
-            # A log record has no id. Its content stands in, with a number for equal records in one request.
-            digest = hashlib.blake2b(origin[1] + record.SerializeToString(deterministic=True), digest_size=12).digest()
-            copies[digest] += 1
-            fact = self._extractor.log(record, digest + copies[digest].to_bytes(4), source)
+        record_id = record.span_id if isinstance(record, Span) else _log_id(record, resource_hash, progress.log_copies)
+        fact = self._extractor.outline(source, record_id)
+        is_read, _ = self._attempt(progress, self._extractor.fill, fact, source, is_genai or not is_coalesced)
+        fact.is_unread = not (is_coalesced and is_scanned and is_read)
         if self._drops_content:
             strip_content(record)
             for score in fact.scores:
                 score.explanation = ""
-        data = record.SerializeToString()
-        fact.size = len(data)
-        return fact, data
+        return fact
+
+    def _attempt(self, progress: _Progress, step: Callable[..., Any], *arguments: object) -> tuple[bool, Any]:
+        """Whether a step came to its end, and its result. One that fails costs neither its record nor the request."""
+        progress.steps += 1
+        try:
+            return True, self._deadlines.run(progress.steps, progress.size * _READING_PACE, step, *arguments)
+        except Exception as error:
+            log.warning("kept a record that could not be read in full: %s", describe(error))
+            return False, None
+
+
+def _log_id(record: Record, resource_hash: hashlib.blake2b, copies: Counter[bytes]) -> bytes:
+    """A log record has no id. Its content stands in, with a number for equal records in one request."""
+    content = resource_hash.copy()
+    content.update(record.SerializeToString(deterministic=True))
+    copies[digest := content.digest()] += 1
+    return digest + copies[digest].to_bytes(4)
 
 
 def _keep_share(signal: Signal, request: Any, share: Share) -> None:
@@ -127,49 +152,3 @@ def _keep_share(signal: Signal, request: Any, share: Share) -> None:
         return zlib.crc32(record.trace_id) % share.of == share.place
 
     prune(signal.resources(request), lambda r: prune(signal.scopes(r), lambda s: prune(signal.records(s), is_ours)))
-
-
-def _origin(signal: Signal, resource_group: Any, scope_group: Any) -> tuple[str, bytes, str, bytes, str]:
-    resource, scope = resource_group.resource.SerializeToString(), scope_group.scope.SerializeToString()
-    return signal.name, resource, resource_group.schema_url, scope, scope_group.schema_url
-
-
-def _file(
-    drafts: dict[bytes, _Draft],
-    key: bytes,
-    fact: Fact,
-    data: bytes,
-    origin: tuple[str, bytes, str, bytes, str],
-) -> None:
-    for score in fact.scores:
-        if score.response_id and not key:
-            key = response_key(score.response_id)
-        elif score.response_id:
-            # An evaluator's trace can score another trace's response, which then gets the score alone.
-            copy = Fact(score.id, b"", score.time, score.time, fact.service, fact.name, is_log=True, scores=[score])
-            drafts[response_key(score.response_id)].bodiless.append(copy)
-    draft = drafts[key]
-    if draft.origin is not origin:
-        draft.origin = origin
-        draft.groups.append(Group(*origin, []))
-    draft.groups[-1].records.append(data)
-    draft.facts.append(fact)
-
-
-def _finish(key: bytes, draft: _Draft) -> Piece:
-    facts = draft.facts + draft.bodiless
-    if facts[0].is_log:
-        forget_history(facts)
-    is_untraced = not key
-    if is_untraced:
-        key = stand_in(b"u", b"".join(fact.id for fact in facts))
-    responses = {fact.step.response_id for fact in facts if fact.step and fact.step.response_id and not fact.scores}
-    return Piece(
-        key=key,
-        facts=pack(facts),
-        body=pack_body(draft.groups),
-        count=len(draft.facts),
-        has_root=any(fact.is_root for fact in facts),
-        is_urgent=is_untraced or (is_trace_id(key) and any(fact.must_keep for fact in facts)),
-        aliases=[response_key(response) for response in responses] if is_trace_id(key) else [],
-    )

@@ -2,34 +2,45 @@
 
 import gc
 import logging
+import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from functools import partial
+from typing import Self
 
 from spansieve.config import Config
 from spansieve.errors import RefusedError, UnavailableError, describe
 from spansieve.forward.forwarder import Forwarder
 from spansieve.otlp.decode import Payload, check_size
-from spansieve.otlp.signals import LOGS
-from spansieve.pipeline import forking
+from spansieve.pipeline import forking, keys
+from spansieve.pipeline.admission import Admission, Hold
 from spansieve.pipeline.decider import Decider
+from spansieve.pipeline.health import Progress
 from spansieve.pipeline.metrics import Metrics
+from spansieve.pipeline.set_aside import SetAside
+from spansieve.pipeline.shelver import Shelver
 from spansieve.pipeline.sinks import Feeder, Sink
 from spansieve.pipeline.work import Cleaned, Reply
 from spansieve.pipeline.workers import Workers
+from spansieve.redact.keyring import Keyring
 from spansieve.redact.setup import RedactorSetup
 from spansieve.sample.config import SamplingConfig
 from spansieve.sample.sampler import Sampler
+from spansieve.spool import tombstones
 from spansieve.spool.database import Database
 from spansieve.spool.outbox import Outbox
+from spansieve.spool.parcels import SPOOL
+from spansieve.spool.shelf import LocalShelf, Shelf
 from spansieve.spool.spool import Spool
+from spansieve.store import registers
+from spansieve.store.shelf import StoreShelf
 from spansieve.store.store import Store
+from spansieve.store.writer import Writer
 
 log = logging.getLogger(__name__)
 
-MAX_REQUESTS = 200
 _TICK = 0.2
 _EXPIRE_EVERY = 1.0
 
@@ -40,51 +51,75 @@ class Engine:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.metrics = metrics = Metrics()
+        self.admission = Admission(config.limits.in_flight)
         self.is_ready = False
+        self.stopping = threading.Event()
         self._workers: Workers | None = None
-        self._stop = threading.Event()
-        self._admission = threading.Lock()
         self._deciding = threading.Lock()
-        self._requests = self._request_bytes = 0
         self._cleanup = ExitStack()
-        self.database = database = Database(config.data_dir / "spool.sqlite")
-        self._cleanup.callback(database.close)
-        self.spool = spool = Spool(database, config.limits.spool, config.sampling.decision_wait, metrics.evicted.inc)
-        self.store = (
-            Store(config.clickhouse, config.retention, config.data_dir, spool.adopt)
-            if config.clickhouse.enabled
-            else None
+        self.database = self._cleanup.enter_context(closing(Database(config.data_dir / "spool.sqlite")))
+        self.spool = Spool(
+            self.database,
+            config.limits.spool,
+            config.sampling.decision_wait,
+            metrics.evicted.inc,
+            lambda count: metrics.set_aside.labels(SPOOL).inc(count),
         )
-        sinks: list[Sink] = [*([self.store] if self.store else []), *map(Forwarder, config.forward)]
-        for sink in sinks:
-            self._cleanup.callback(sink.close)
-        self._feeders = [Feeder(sink, Outbox(database, spool, sink.name, sink.batch_bytes), metrics) for sink in sinks]
-        names = [sink.name for sink in sinks]
-        self._decider = Decider(
-            spool, Sampler(config.sampling.policies), names, Store.name if self.store else None, metrics
-        )
+        self._open_sinks()
+        names = [feeder.sink.name for feeder in self._feeders]
+        run_sink = Writer.name if self.store else None
+        self._decider = Decider(self.spool, Sampler(config.sampling.policies), names, run_sink, metrics)
+        self._decisions = Progress("sampling")
+        self._are_keys_checked = False
+        self._buried_since: int | None = 0
+        self._watch()
+
+    def _open_sinks(self) -> None:
+        config, owned = self.config, self._cleanup.enter_context
+        self.store = self._writer = None
+        self.shelf: Shelf
+        self._feeders: list[Feeder] = []
+
+        def feed(sink: Sink, prepare: Callable[[], None] = lambda: None) -> Feeder:
+            outbox = Outbox(self.database, self.spool, sink.name, sink.batch_bytes)
+            self._feeders.append(Feeder(sink, outbox, self.shelf, self.metrics, prepare))
+            return self._feeders[-1]
+
+        if config.clickhouse.enabled:
+            self.store = store = owned(closing(Store(config.clickhouse, config.retention, config.data_dir)))
+            self.shelf = StoreShelf(store, self.database)
+            self._writer = Writer(store, self.spool)
+            feed(self._writer, lambda: self._heed(store))
+        else:
+            self.shelf = owned(closing(LocalShelf(config.data_dir / LocalShelf.NAME, config.limits.backlog)))
+        forwarders = [owned(closing(Forwarder(target))) for target in config.forward]
+        self._shelver = Shelver(self.database, self.shelf, [(forwarder, feed(forwarder)) for forwarder in forwarders])
+        self.set_aside = SetAside(self.shelf, self._shelver, self._feeders)
+
+    def _watch(self) -> None:
+        config, metrics, spool = self.config, self.metrics, self.spool
         metrics.received.inc(spool.pending_records())
         metrics.pending.set_function(spool.pending_records)
+        metrics.in_flight.set_function(lambda: self.admission.size)
         metrics.spool_limit.set(config.limits.spool)
-        metrics.spool_bytes.set_function(lambda: database.used_and_free_bytes()[0])
+        metrics.spool_bytes.set_function(lambda: self.database.used_and_free_bytes()[0])
         metrics.rescue_window.set_function(lambda: spool.rescue_window_left(config.sampling.rescue_window, time.time()))
+        for feeder in self._feeders:
+            metrics.sink_stuck.labels(feeder.sink.name).set_function(
+                partial(feeder.progress.is_stuck, config.limits.stuck_after)
+            )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.is_ready = False
-        self._stop.set()
+        self.stopping.set()
         self._cleanup.close()
 
     def start(self) -> None:
-        setup = RedactorSetup.prepare(self.config.redaction, self.config.data_dir)
         forking.warm_up()
-        try:
-            if self.store:
-                self.store.open()
-        except UnavailableError as error:
-            log.warning("%s. Spans wait in the spool until it answers", error)
+        setup = RedactorSetup.of(self.config.redaction, self._first_keys())
         for sink in self.spool.note_sinks([feeder.sink.name for feeder in self._feeders]):
             log.warning("%s is no longer configured. What waits for it goes when the spool needs the room", sink)
         self._workers = Workers(self.config, setup, self.metrics.worker_restarts.inc)
@@ -92,24 +127,42 @@ class Engine:
         self._workers.await_ready()
         gc.freeze()
         gc.set_threshold(50_000)
-        threads = [threading.Thread(target=self._keep_deciding, name="decider")]
-        threads += (
-            threading.Thread(target=feeder.run, args=(self._stop,), name=feeder.sink.name) for feeder in self._feeders
-        )
-        for thread in threads:
-            thread.start()
+        loops = {"decider": self._keep_deciding, "shelver": self._shelver.run}
+        for name, loop in (loops | {feeder.sink.name: feeder.run for feeder in self._feeders}).items():
+            (thread := threading.Thread(target=loop, args=(self.stopping,), name=name)).start()
             self._cleanup.callback(thread.join)
         self.is_ready = True
 
-    def accept(self, payload: Payload, reply: Reply = Reply.NONE) -> Cleaned:
+    def _first_keys(self) -> Keyring:
+        try:
+            keyring = keys.take_into_use(self.config, self.store)
+            self._are_keys_checked = True
+            return keyring
+        except UnavailableError as error:
+            log.warning("%s. Spans wait in the spool until it answers", error)
+            return keys.take_into_use(self.config, None)
+
+    def _heed(self, store: Store) -> None:
+        """Before a write. Only a server can have other writers, so an embedded store is asked once."""
+        if not self._are_keys_checked:
+            keys.take_into_use(self.config, store)
+            self._are_keys_checked = True
+        if self._buried_since is not None:
+            buried, since = registers.buried_since(store, self._buried_since)
+            tombstones.erase_new(self.database, buried, time.time())
+            self._buried_since = since if store.config.url else None
+
+    def accept(self, payload: Payload, reply: Reply = Reply.NONE, hold: Hold | None = None) -> Cleaned:
         """Returns once the clean records are on disk. Every failure is a RefusedError that is safe to pass on."""
         try:
             check_size(len(payload.data))
             if not self.is_ready or self._workers is None:
                 raise UnavailableError("the sidecar is starting or stopping")
-            with self._admitted(len(payload.data)), self.metrics.request_seconds.time():
-                cleaned = self._workers.clean(payload, reply)
-                self.spool.append(cleaned.pieces, time.time())
+            with nullcontext(hold) if hold else self.admission.hold() as held, self.admission.turn():
+                self.admission.resize(held, len(payload.data))
+                with self.metrics.request_seconds.time():
+                    cleaned = self._workers.clean(payload, reply)
+                    erased = self.spool.append(cleaned.pieces, cleaned.shared, time.time())
         except RefusedError:
             raise
         except Exception as error:
@@ -117,6 +170,7 @@ class Engine:
             raise UnavailableError("the request could not be taken: see the sidecar's log") from None
         self.metrics.received.inc(cleaned.accepted + cleaned.rejected)
         self.metrics.rejected.inc(cleaned.rejected)
+        self.metrics.erased.inc(erased)
         for counter, counts in (
             (self.metrics.redactions, cleaned.redactions),
             (self.metrics.malformed, cleaned.malformed),
@@ -125,45 +179,35 @@ class Engine:
                 counter.labels(label).inc(count)
         return cleaned
 
-    def redact(self, text: str) -> str:
-        """Stores nothing."""
+    def spellings(self, text: str) -> list[str]:
+        """The text as it is stored under each pseudonym key, the current one first. Stores nothing."""
         if self._workers is None:
             raise UnavailableError("the sidecar is starting")
-        request: Any = LOGS.request()
-        request.resource_logs.add().scope_logs.add().log_records.add(body={"string_value": text})
-        reply = self._workers.clean(Payload(LOGS, request.SerializeToString()), Reply.ALL).reply
-        return str(next(LOGS.walk(LOGS.request.FromString(reply))).body.string_value)
+        return self._workers.spellings(text)
 
     def count_refusal(self, error: RefusedError) -> None:
         self.metrics.refused.labels(error.cause).inc()
 
-    @contextmanager
-    def _admitted(self, size: int) -> Iterator[None]:
-        with self._admission:
-            if self._requests >= MAX_REQUESTS or (
-                self._requests and self._request_bytes + size > self.config.limits.in_flight
-            ):
-                raise UnavailableError("the workers are behind")
-            self._requests += 1
-            self._request_bytes += size
-        try:
-            yield
-        finally:
-            with self._admission:
-                self._requests -= 1
-                self._request_bytes -= size
+    def stuck(self) -> tuple[list[Progress], bool]:
+        """What is stuck, and whether that stops the store or, without one, every backend."""
+        stages = (self._decisions, *(feeder.progress for feeder in self._feeders))
+        stuck = [stage for stage in stages if stage.is_stuck(self.config.limits.stuck_after)]
+        needed = self._feeders[:1] if self.store else self._feeders
+        return stuck, self._decisions in stuck or (bool(needed) and all(feeder.progress in stuck for feeder in needed))
 
-    def flush(self, keys: Iterable[bytes] | None = None, forwards: bool = True) -> None:
+    def flush(
+        self, traces: Iterable[bytes] | None = None, forwards: bool = True, backlog_seconds: float = math.inf
+    ) -> None:
         """Decide these traces, or all, without waiting, and write them. Raises UnavailableError for a sink."""
-        self.spool.hurry(keys)
+        self.spool.hurry(traces)
         problems: list[str] = []
         # Writing can show that the store already keeps a trace, which is then due again. The decider's own
         # thread may be the one that takes it, so the second round writes whether or not it finds anything due.
         for _ in range(2):
-            self._decide(time.time())
-            for feeder in (feeder for feeder in self._feeders if forwards or feeder.sink is self.store):
+            self._decide()
+            for feeder in (feeder for feeder in self._feeders if forwards or feeder.sink is self._writer):
                 try:
-                    feeder.drain()
+                    feeder.drain(backlog_seconds)
                 except UnavailableError as error:
                     problems.append(str(error))
             if problems:
@@ -171,29 +215,38 @@ class Engine:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Nothing is decided or written meanwhile. Requests are still taken."""
+        """Nothing is decided or written meanwhile, and what was known of large runs is read anew. Requests go on."""
         with ExitStack() as locks:
-            for lock in (self._deciding, *(feeder.lock for feeder in self._feeders)):
+            # A backend can be slow to let go, and nothing else should stand still while it does.
+            for lock in (*(feeder.lock for feeder in reversed(self._feeders)), self._shelver.lock, self._deciding):
                 locks.enter_context(lock)
+            self._decider.large_runs.clear()
+            if self._writer:
+                self._writer.runs.large_runs.clear()
             yield
 
     def set_policies(self, sampling: SamplingConfig) -> None:
         self._decider.sampler = Sampler(sampling.policies)
 
-    def _decide(self, now: float) -> None:
-        with self._deciding:
-            while self._decider.step(now):
-                pass
+    def _decide(self) -> None:
+        now, has_more = time.time(), True
+        while has_more:
+            with self._deciding, self._decisions.attempt():
+                has_more = self._decider.step(now)
 
-    def _keep_deciding(self) -> None:
-        expired_at, problem = 0.0, ""
-        while not self._stop.wait(_TICK):
-            try:
-                self._decide(now := time.time())
-                if abs(now - expired_at) >= _EXPIRE_EVERY:
+    def _keep_deciding(self, stop: threading.Event) -> None:
+        expired_at, upkeep = 0.0, Progress("the spool's upkeep")
+        while not stop.wait(_TICK):
+            with suppress(Exception):  # it is logged, and tried again
+                self._decide()
+                if abs((now := time.time()) - expired_at) >= _EXPIRE_EVERY:
                     expired_at = now
-                    content = self.config.retention.content
-                    self.spool.expire(now - min(self.config.sampling.rescue_window, content), now - content)
-            except Exception as error:
-                if problem != (problem := describe(error)):
-                    log.error("cannot decide traces, and will keep trying: %s", problem)
+                    with upkeep.attempt():
+                        self._expire(now)
+
+    def _expire(self, now: float) -> None:
+        retention = self.config.retention
+        settled_before = now - min(self.config.sampling.rescue_window, retention.content)
+        self.spool.expire(settled_before, now - retention.content, now - max(retention.content, retention.metrics))
+        if isinstance(self.shelf, LocalShelf):
+            self.shelf.expire(now - retention.content)

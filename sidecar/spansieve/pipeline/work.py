@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from spansieve.spool.pieces import Piece
+from spansieve.spool.pieces import Origin, Piece
 
 
 class Reply(Enum):
@@ -28,8 +28,18 @@ class Share(NamedTuple):
 WHOLE = Share(0, 1)
 
 
+class Task(NamedTuple):
+    """It goes ahead of the request's bytes."""
+
+    signal: str
+    is_json: bool
+    reply: Reply
+    share: Share
+
+
 class Cleaned(msgspec.Struct, array_like=True):
     pieces: list[Piece]
+    shared: dict[bytes, Origin]
     reply: bytes
     accepted: int
     rejected: int
@@ -41,6 +51,7 @@ def joined(shares: Sequence[Cleaned]) -> Cleaned:
     """Serialised OTLP requests, put end to end, are one request."""
     return Cleaned(
         pieces=[piece for share in shares for piece in share.pieces],
+        shared={digest: origin for share in shares for digest, origin in share.shared.items()},
         reply=b"".join(share.reply for share in shares),
         accepted=sum(share.accepted for share in shares),
         rejected=sum(share.rejected for share in shares),

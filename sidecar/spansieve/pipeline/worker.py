@@ -13,11 +13,15 @@ import genai_prices.data  # noqa: F401 (slow to import, so done once for all wor
 import msgspec
 
 from spansieve.config import Config
-from spansieve.errors import RefusedError, UnavailableError, UserError, describe
+from spansieve.coredumps import forbid_core_dumps
+from spansieve.deadlines import Deadlines, Trail
+from spansieve.errors import RefusedError, UnavailableError, UndecodableError, UserError, describe
 from spansieve.logs import start_logging
 from spansieve.otlp.decode import Payload
 from spansieve.otlp.signals import SIGNALS
 from spansieve.pipeline.cleaner import Cleaner
+from spansieve.pipeline.work import Task
+from spansieve.redact.redactor import Redactor
 from spansieve.redact.setup import RedactorSetup
 
 log = logging.getLogger(__name__)
@@ -27,30 +31,42 @@ for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(number, signal.SIG_IGN)
 
 
-def work(pipe: Connection, config: Config, setup: RedactorSetup) -> None:
+def work(pipe: Connection, config: Config, setup: RedactorSetup, trail: Trail) -> None:
+    forbid_core_dumps()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     start_logging()
+    deadlines = Deadlines(trail)
     with suppress(EOFError, OSError):
         try:
-            cleaner = Cleaner(config, setup.build())
+            redactor = setup.build(deadlines)
+            cleaner = Cleaner(config, redactor, deadlines)
         except UserError as error:
             pipe.send(error)
             return
         # What is loaded now stays for good, so the collector of cycles need not look at it again.
         gc.freeze()
         gc.set_threshold(50_000)
+        deadlines.enforce()
         pipe.send(None)
         while True:
-            name, is_json, reply, share = pipe.recv()
-            payload = Payload(SIGNALS[name], pipe.recv_bytes(), is_json)
-            try:
-                result: bytes | RefusedError = msgspec.msgpack.encode(cleaner.clean(payload, reply, share))
-            except RefusedError as error:
-                result = error
-            except Exception as error:
-                log.error("could not clean a request: %s", describe(error))
-                result = UnavailableError("the request could not be cleaned: see the sidecar's log")
-            pipe.send(result)
+            task, deadlines.condemned = pipe.recv()
+            pipe.send(_answer(task, pipe.recv_bytes(), cleaner, redactor))
+
+
+def _answer(task: Task | None, data: bytes, cleaner: Cleaner, redactor: Redactor) -> bytes | RefusedError:
+    """Without a task, the data is a text to be spelled as it would be stored."""
+    try:
+        if task is None:
+            return msgspec.msgpack.encode(redactor.spellings(data.decode()))
+        payload = Payload(SIGNALS[task.signal], data, task.is_json)
+        return msgspec.msgpack.encode(cleaner.clean(payload, task.reply, task.share))
+    except RefusedError as error:
+        return error
+    except MemoryError:
+        return UnavailableError("a worker ran out of memory")
+    except Exception as error:
+        log.error("could not clean a request: %s", describe(error))
+        return UndecodableError("the request could not be cleaned: see the sidecar's log")
 
 
 def _exit_with_parent() -> None:

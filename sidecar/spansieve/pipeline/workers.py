@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,10 +12,11 @@ from multiprocessing.connection import Connection
 import msgspec
 
 from spansieve.config import Config
-from spansieve.errors import RefusedError, UnavailableError, UserError
+from spansieve.deadlines import Trail
+from spansieve.errors import RefusedError, TooLargeError, UnavailableError, UserError
 from spansieve.otlp.decode import Payload
 from spansieve.pipeline import forking
-from spansieve.pipeline.work import WHOLE, Cleaned, Reply, Share, joined
+from spansieve.pipeline.work import WHOLE, Cleaned, Reply, Share, Task, joined
 from spansieve.redact.setup import RedactorSetup
 
 log = logging.getLogger(__name__)
@@ -24,19 +26,24 @@ _GONE = (EOFError, OSError)
 _SHARED_BYTES = (128 << 10, 2 << 20)
 _MAX_SHARES_AT_ONCE = 256
 _PATIENCE_SECONDS = 0.5
+# A worker that shows no sign of life for this long hangs in native code, where its own deadlines do not reach.
+_HANG_SECONDS = 30
+_MAX_DEATHS = 8
 
 
-def _work(pipe: Connection, config: Config, setup: RedactorSetup) -> None:
+def _work(pipe: Connection, config: Config, setup: RedactorSetup, trail: Trail) -> None:
     from spansieve.pipeline.worker import work  # already imported where this runs
 
-    work(pipe, config, setup)
+    work(pipe, config, setup, trail)
 
 
 class _Worker:
     def __init__(self, config: Config, setup: RedactorSetup) -> None:
         forking.warm_up()
         self.pipe, theirs = forking.CONTEXT.Pipe()
-        self.process = forking.CONTEXT.Process(target=_work, args=(theirs, config, setup), name="spansieve-worker")
+        self.trail: Trail = forking.CONTEXT.RawValue(Trail)
+        arguments = theirs, config, setup, self.trail
+        self.process = forking.CONTEXT.Process(target=_work, args=arguments, name="spansieve-worker")
         self.process.start()
         theirs.close()
 
@@ -47,6 +54,17 @@ class _Worker:
             problem = UserError("a worker died as it started: see its error above, and check the free memory")
         if problem:
             raise problem
+
+    def ask(self, task: Task | None, data: bytes, condemned: set[int]) -> bytes | RefusedError:
+        self.pipe.send((task, condemned))
+        self.pipe.send_bytes(data)
+        ticks, silence = self.trail.ticks, 0
+        while not self.pipe.poll(1):
+            silence = silence + 1 if ticks == (ticks := self.trail.ticks) else 0
+            if silence == _HANG_SECONDS:
+                self.process.kill()
+        answer: bytes | RefusedError = self.pipe.recv()
+        return answer
 
     def stop(self) -> None:
         self.process.kill()
@@ -93,23 +111,33 @@ class Workers:
         others = [self._threads.submit(self._clean, payload, reply, Share(place, count)) for place in range(1, count)]
         return joined([self._clean(payload, reply, Share(0, count)), *(other.result() for other in others)])
 
+    def spellings(self, text: str) -> list[str]:
+        return msgspec.msgpack.decode(self._ask(None, text.encode(errors="replace")), type=list[str])
+
     def _clean(self, payload: Payload, reply: Reply, share: Share) -> Cleaned:
-        place = self._take(share)
-        while not self._all[place].process.is_alive():
-            self._replace(place)
-            place = self._take(share)
-        pipe = self._all[place].pipe
-        try:
-            pipe.send((payload.signal.name, payload.is_json, reply, share))
-            pipe.send_bytes(payload.data)
-            result = pipe.recv()
-        except _GONE:
-            self._replace(place)
-            raise UnavailableError("a worker stopped while it had the request") from None
-        self._release(place)
-        if isinstance(result, RefusedError):
-            raise result
-        return _UNPACK(result)
+        return _UNPACK(self._ask(Task(payload.signal.name, payload.is_json, reply, share), payload.data))
+
+    def _ask(self, task: Task | None, data: bytes) -> bytes:
+        """When a worker dies, another gets the request. A value at which two have died is replaced unread."""
+        deaths: Counter[int] = Counter()
+        while deaths[0] < 3 and deaths.total() < _MAX_DEATHS:
+            place = self._take(task.share if task else WHOLE)
+            if not (worker := self._all[place]).process.is_alive():
+                self._replace(place)
+                continue
+            try:
+                answer = worker.ask(task, data, {mark for mark, count in deaths.items() if count > 1})
+            except _GONE:
+                deaths[worker.trail.mark] += 1
+                self._replace(place)
+                continue
+            self._release(place)
+            if isinstance(answer, RefusedError):
+                raise answer
+            return answer
+        if self._stopped.is_set():
+            raise UnavailableError("the sidecar is stopping")
+        raise TooLargeError("each worker that got the request died, likely for lack of memory: send smaller batches")
 
     def _take(self, share: Share) -> int:
         """A share waits for its own worker, unless that one has been held up for long."""

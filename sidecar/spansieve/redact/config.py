@@ -25,6 +25,7 @@ class RedactionConfig(Section):
 
     mode: Annotated[Literal["patterns", "standard", "thorough"], AnyCase] = "standard"
     key_file: UserPath | None = None
+    former_key_files: tuple[UserPath, ...] = ()
     model: str | None = None
     content: Annotated[Literal["redact", "drop"], AnyCase] = "redact"
     operators: dict[

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from spansieve.errors import UserError
 
+KEY_NAME = "pseudonym.key"
 _LEAST_BYTES = 16
 
 
 def load_key(key_file: Path | None, data_dir: Path, makes_key: bool = True) -> bytes:
     """Read the user's key, or the one in `data_dir`, which is made on first use."""
-    path = key_file or data_dir / "pseudonym.key"
+    path = key_file or data_dir / KEY_NAME
     try:
         if key_file is None and not path.exists():
             if not makes_key:
@@ -28,10 +29,14 @@ def load_key(key_file: Path | None, data_dir: Path, makes_key: bool = True) -> b
     return key
 
 
+def new_key() -> bytes:
+    return secrets.token_hex(32).encode() + b"\n"
+
+
 def _create(path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        draft.write(secrets.token_hex(32) + "\n")
+    with tempfile.NamedTemporaryFile("wb", dir=path.parent) as draft:
+        draft.write(new_key())
         draft.flush()
         os.fsync(draft.fileno())
         with suppress(FileExistsError):  # another process was first, and its key stands

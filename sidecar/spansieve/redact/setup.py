@@ -1,11 +1,12 @@
 """What a redactor needs from the disk and the network, fetched once for all workers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spansieve.deadlines import Deadlines
 from spansieve.redact.config import RedactionConfig
-from spansieve.redact.secret import load_key
+from spansieve.redact.keyring import Keyring, Keys
 
 if TYPE_CHECKING:
     from spansieve.redact.redactor import Redactor
@@ -14,21 +15,26 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class RedactorSetup:
     config: RedactionConfig
-    key: bytes = field(repr=False)
+    keyring: Keyring
     model_dir: Path | None
 
     @classmethod
     def prepare(cls, config: RedactionConfig, data_dir: Path, makes_key: bool = True) -> "RedactorSetup":
         """A dry run passes `makes_key=False`, and leaves nothing in `data_dir`."""
-        key = load_key(config.key_file, data_dir, makes_key)
+        return cls.of(config, Keys(config, data_dir).open(makes_key))
+
+    @classmethod
+    def of(cls, config: RedactionConfig, keyring: Keyring) -> "RedactorSetup":
         if config.mode == "patterns":
-            return cls(config, key, None)
+            return cls(config, keyring, None)
         from spansieve.redact.names import DEFAULT_MODEL, prepare_model
 
-        return cls(config, key, prepare_model(config.model or DEFAULT_MODEL))
+        return cls(config, keyring, prepare_model(config.model or DEFAULT_MODEL))
 
-    def build(self) -> "Redactor":
+    def build(self, deadlines: Deadlines | None = None) -> "Redactor":
         # Presidio takes seconds to import, and the process that owns the spool never needs it.
         from spansieve.redact.redactor import Redactor
 
-        return Redactor(self.config, self.key, self.model_dir)
+        return Redactor(
+            self.config, self.keyring.current, self.model_dir, deadlines=deadlines, former_keys=self.keyring.former
+        )

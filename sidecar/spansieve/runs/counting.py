@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from spansieve import semconv as sc
-from spansieve.runs.facts import Fact, Step, Usage
+from spansieve.runs.facts import Fact, Step, Usage, in_order
 
 # A model span can be the parent of the tool it asked for. Calls below these are calls of their own.
 _OWN_WORK = frozenset({sc.EXECUTE_TOOL, sc.INVOKE_AGENT, sc.INVOKE_WORKFLOW, sc.RETRIEVAL})
@@ -27,6 +27,8 @@ class Entry:
     error: str
     # A log record that only repeats its span.
     is_echo: bool = False
+    # It is no model call, yet reports usage, and nothing under it does.
+    is_loose: bool = False
 
 
 def count_once(facts: Mapping[bytes, Fact]) -> list[Entry]:
@@ -41,7 +43,7 @@ def count_once(facts: Mapping[bytes, Fact]) -> list[Entry]:
             step.request_model,
             fact.error,
         )
-        for fact in sorted(facts.values(), key=lambda fact: (fact.start, fact.id))
+        for fact in sorted(facts.values(), key=in_order)
         if (step := fact.step)
     }
     _fold_log_records(entries)
@@ -60,7 +62,7 @@ def _fold_log_records(entries: dict[bytes, Entry]) -> None:
             entry.usage, entry.is_model_call, entry.is_echo = None, False, True
 
 
-def _ancestors(fact: Fact, facts: Mapping[bytes, Fact], seen: set[bytes]) -> Iterator[Fact]:
+def ancestors(fact: Fact, facts: Mapping[bytes, Fact], seen: set[bytes]) -> Iterator[Fact]:
     """Stops at one in `seen`, which keeps the work linear and ends a cycle of parents."""
     while (parent := facts.get(fact.parent)) and parent.id not in seen:
         seen.add(parent.id)
@@ -75,7 +77,7 @@ def _fold_nested_calls(entries: dict[bytes, Entry], facts: Mapping[bytes, Fact])
         if not entry.is_model_call:
             continue
         passed, wrapper = [], None
-        for ancestor in _ancestors(entry.fact, facts, {entry.fact.id}):
+        for ancestor in ancestors(entry.fact, facts, {entry.fact.id}):
             above = entries.get(ancestor.id)
             if ancestor.id in wrapper_of or (above and (above.is_model_call or above.step.operation in _OWN_WORK)):
                 wrapper = wrapper_of.get(ancestor.id) or (above if above and above.is_model_call else None)
@@ -154,14 +156,15 @@ def _fold_parents(entries: dict[bytes, Entry], facts: Mapping[bytes, Fact]) -> N
     orphans = []
     for entry in entries.values():
         if entry.usage:
-            top = [entry.fact, *_ancestors(entry.fact, facts, covered)][-1]
+            top = [entry.fact, *ancestors(entry.fact, facts, covered)][-1]
             if top.parent and top.parent not in facts:
                 orphans.append((entry.fact.start, top.parent))
     for entry in entries.values():
         if entry.usage and not entry.is_model_call:
             # A span between the two may be missing, so a call that hangs loose in its time is under it too.
             at = bisect_left(orphans, (entry.fact.start, b""))
-            if entry.fact.id in covered or any(
+            entry.is_loose = entry.fact.id not in covered
+            if not entry.is_loose or any(
                 entry.fact.start < start < entry.fact.end and parent != _top(entry.fact, facts).parent
                 for start, parent in orphans[at : at + 8]
             ):
@@ -169,7 +172,7 @@ def _fold_parents(entries: dict[bytes, Entry], facts: Mapping[bytes, Fact]) -> N
 
 
 def _top(fact: Fact, facts: Mapping[bytes, Fact]) -> Fact:
-    return [fact, *_ancestors(fact, facts, set())][-1]
+    return [fact, *ancestors(fact, facts, set())][-1]
 
 
 def _fold_nested_tools(entries: dict[bytes, Entry]) -> None:

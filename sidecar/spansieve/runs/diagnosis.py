@@ -1,14 +1,14 @@
 """The likely causes of a bad run, most likely first: its tools, its context, its plan, and only then the model."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from spansieve import semconv as sc
-from spansieve.runs.facts import CONTEXT, Fact
+from spansieve.runs.facts import CONTEXT, Fact, in_order
 from spansieve.runs.run import Run, is_failing
 
 _LOOP = 3
+_MAX_EVIDENCE = 100
 
 
 class Cause(NamedTuple):
@@ -41,10 +41,9 @@ def diagnose(run: Run) -> list[Cause]:
 
 def _tools(run: Run) -> Iterator[Cause]:
     failed: dict[tuple[str, bool], list[Fact]] = {}
-    last = {use.name: use for use in run.tool_uses}
-    for use in run.tool_uses:
-        if use.failed:
-            failed.setdefault((use.name, use.has_bad_arguments), []).append(use.fact)
+    last = {name: tool.last for name, tool in run.tools.by_name.items()}
+    for use in sorted(run.tools.failed, key=lambda use: in_order(use.fact)):
+        failed.setdefault((use.name, use.has_bad_arguments), []).append(use.fact)
     # A failure from which the run never recovered is the likelier cause.
     for (name, bad_arguments), facts in sorted(failed.items(), key=lambda item: not last[item[0][0]].failed):
         tool, times = name or "A tool", "" if len(facts) == 1 else f" {len(facts)} times"
@@ -68,11 +67,9 @@ def _context(run: Run) -> Iterator[Cause]:
 
 
 def _planning(run: Run) -> Iterator[Cause]:
-    if run.most_repeats >= _LOOP:
-        ((call, times),) = Counter(use.arguments for use in run.tool_uses if use.arguments is not None).most_common(1)
-        uses = [use for use in run.tool_uses if use.arguments == call]
-        summary = f"{uses[0].name} was called {times} times with the same arguments."
-        yield Cause("planning", "loop", summary, [use.fact for use in uses])
+    if len(uses := run.tools.most_repeated) >= _LOOP:
+        summary = f"{uses[0].name} was called {len(uses)} times with the same arguments."
+        yield Cause("planning", "loop", summary, [use.fact for use in uses[:_MAX_EVIDENCE]])
     generations = [e for e in run.entries if e.step.operation in sc.GENERATIONS and not e.fact.is_log]
     # A trace that is nothing but one model call has its tools in other traces.
     if generations and run.head.is_root and run.head.id != generations[0].fact.id:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from spansieve import semconv as sc
 from spansieve.coalesce import fields
@@ -42,19 +42,37 @@ class Extractor:
         self._prices = prices
         self._expected_errors = expected_errors
 
-    def span(self, span: Span, source: Source, is_genai: bool) -> Fact:
-        attributes = source.attributes
-        start = min(span.start_time_unix_nano, MAX_TIME)
-        fact = Fact(
-            id=span.span_id,
-            parent=span.parent_span_id,
+    def outline(self, source: Source, record_id: bytes) -> Fact:
+        """What can be said of any record, without reading its content."""
+        record = source.record
+        service = source.resource.text(sc.SERVICE_NAME)[:_MAX_LABEL]
+        if not isinstance(record, Span):
+            time = min(record.time_unix_nano or record.observed_time_unix_nano, MAX_TIME)
+            return Fact(record_id, record.span_id, time, time, service, source.name[:_MAX_LABEL], is_log=True)
+        start = min(record.start_time_unix_nano, MAX_TIME)
+        has_error_status = record.status.code == Status.STATUS_CODE_ERROR
+        return Fact(
+            id=record_id,
+            parent=record.parent_span_id,
             start=start,
-            end=max(start, min(span.end_time_unix_nano, MAX_TIME)),
-            service=source.resource.text(sc.SERVICE_NAME)[:_MAX_LABEL],
-            name=span.name[:_MAX_LABEL],
-            error=failures.span_error(span, attributes)[:_MAX_LABEL],
-            trace_state=span.trace_state,
+            end=max(start, min(record.end_time_unix_nano, MAX_TIME)),
+            service=service,
+            name=record.name[:_MAX_LABEL],
+            error=failures.UNKNOWN if has_error_status else "",
+            trace_state=record.trace_state,
+            has_error_status=has_error_status,
         )
+
+    def fill(self, fact: Fact, source: Source, is_genai: bool) -> None:
+        """If this fails half way, the fact keeps what it has by then."""
+        if isinstance(source.record, Span):
+            self._fill_span(fact, source.record, source, is_genai)
+        else:
+            self._fill_log(fact, source.record, source)
+
+    def _fill_span(self, fact: Fact, span: Span, source: Source, is_genai: bool) -> None:
+        attributes, start = source.attributes, fact.start
+        fact.error = failures.span_error(span, attributes)[:_MAX_LABEL]
         for event in span.events:
             if event.name == sc.EVALUATION_EVENT:
                 _add_score(fact, span.trace_id, Attributes(event.attributes), event.time_unix_nano or start)
@@ -64,32 +82,20 @@ class Extractor:
         if fact.error:
             raised = (values.get("exception.message") for _, values in source.events)
             self._explain(fact, attributes, [span.status.message, *raised, attributes.get(sc.TOOL_RESULT)])
-        return fact
 
-    def log(self, record: LogRecord, record_id: bytes, source: Source) -> Fact:
+    def _fill_log(self, fact: Fact, record: LogRecord, source: Source) -> None:
         attributes, name = source.attributes, source.name
-        time = min(record.time_unix_nano or record.observed_time_unix_nano, MAX_TIME)
-        fact = Fact(
-            id=record_id,
-            parent=record.span_id,
-            start=time,
-            end=time,
-            service=source.resource.text(sc.SERVICE_NAME)[:_MAX_LABEL],
-            name=name[:_MAX_LABEL],
-            is_log=True,
-            error=failures.log_error(record, name, attributes)[:_MAX_LABEL],
-        )
+        fact.error = failures.log_error(record, name, attributes)[:_MAX_LABEL]
         if name == sc.DETAILS_EVENT:
             self._add_step(fact, source)
         elif name == sc.EVALUATION_EVENT:
-            _add_score(fact, record.trace_id, attributes, time)
+            _add_score(fact, record.trace_id, attributes, fact.start)
         elif name == TOOL_MESSAGE_EVENT:
             body = structure(to_python(record.body))
             message = to_message((body if isinstance(body, dict) else {"content": body}) | {"role": "tool"}, "tool")
             fact.failed_results = failures.failed_results([message], True, self._expected(fact))
         if fact.error:
             self._explain(fact, attributes, [to_python(record.body), attributes.get("exception.message")])
-        return fact
 
     def _expected(self, fact: Fact) -> failures.Expected:
         return lambda **found: any(
@@ -197,7 +203,7 @@ def _add_score(fact: Fact, trace_id: bytes, attributes: Attributes, time: int) -
         label=attributes.text(sc.EVALUATION_LABEL)[:_MAX_LABEL],
         response_id=attributes.text(sc.RESPONSE_ID)[:_MAX_LABEL],
         time=min(time, MAX_TIME),
-        weight=max(_read(attributes, sc.SCORE_WEIGHT, fields.number) or 1, 1),
+        weight=min(max(_read(attributes, sc.SCORE_WEIGHT, fields.number) or 1, 1), fields.MAX_COUNT),
         conversation_id=attributes.text(sc.CONVERSATION_ID)[:_MAX_LABEL],
         explanation=attributes.text(sc.EVALUATION_EXPLANATION),
     )

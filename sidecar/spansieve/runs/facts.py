@@ -97,6 +97,9 @@ class Fact(_Stored):
     size: int = 0
     # What its error's type and message point to.
     cause: str = ""
+    has_error_status: bool = False
+    # Some of it could not be scanned or read, so it may hide a failure.
+    is_unread: bool = False
 
     @property
     def is_root(self) -> bool:
@@ -115,9 +118,43 @@ pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder(list[Fact]).decode
 
 
-def distinct(facts: Iterable[Fact]) -> dict[bytes, Fact]:
-    """Senders repeat a request whose reply they missed. The first copy of a record stands."""
-    by_id: dict[bytes, Fact] = {}
+def in_order(fact: Fact) -> tuple[int, bytes]:
+    return fact.start, fact.id
+
+
+def outranks(fact: Fact, copy: Fact) -> bool:
+    """Senders repeat a request whose reply they missed. The first copy stands, unless a later one shows a failure."""
+
+    def rank(fact: Fact) -> tuple[bool, ...]:
+        return fact.must_keep, fact.has_error_status, bool(fact.error), fact.has_failure
+
+    return rank(fact) > rank(copy)
+
+
+def add_copies(by_id: dict[bytes, Fact], facts: Iterable[Fact]) -> dict[bytes, Fact | None]:
+    """Returns what stood before under each id that has changed."""
+    replaced: dict[bytes, Fact | None] = {}
     for fact in facts:
-        by_id.setdefault(fact.id, fact)
+        if (copy := by_id.get(fact.id)) is None or outranks(fact, copy):
+            replaced.setdefault(fact.id, copy)
+            by_id[fact.id] = _superseded(copy, fact) if copy else fact
+    return replaced
+
+
+def _superseded(first: Fact, failed: Fact) -> Fact:
+    """The record keeps its place in the run, and the numbers that only its first copy had."""
+    step = first.step if first.step and (not failed.step or (first.step.usage and not failed.step.usage)) else None
+    return msgspec.structs.replace(
+        failed,
+        parent=first.parent,
+        start=first.start,
+        end=max(first.end, failed.end),
+        step=step or failed.step,
+        scores=failed.scores or first.scores,
+    )
+
+
+def distinct(facts: Iterable[Fact]) -> dict[bytes, Fact]:
+    by_id: dict[bytes, Fact] = {}
+    add_copies(by_id, facts)
     return by_id

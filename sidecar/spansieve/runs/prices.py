@@ -6,7 +6,7 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from spansieve.options import Section
 from spansieve.runs.facts import Step, Usage
@@ -29,6 +29,8 @@ _HALF_HOUR_NS = 1800 * 10**9
 
 class Price(Section):
     """US dollars for a million tokens. Cached tokens cost as input, and reasoning as output, unless set."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
 
     input: float = Field(ge=0)
     output: float = Field(0, ge=0)

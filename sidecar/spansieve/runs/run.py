@@ -1,13 +1,13 @@
 """A whole trace, summed up from its facts."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from spansieve import semconv as sc
 from spansieve.runs.counting import Entry, count_once
 from spansieve.runs.facts import TIMEOUT, Fact, Score, Usage
-from spansieve.runs.tools import ToolUse, tool_uses
+from spansieve.runs.tools import Tools
 
 _FAILING_LABELS = frozenset(
     "fail failed failure false no bad negative incorrect wrong irrelevant not_relevant unrelated hallucinated "
@@ -15,6 +15,9 @@ _FAILING_LABELS = frozenset(
 )
 # For these, the event itself is the bad outcome, so a high value fails.
 _HIGH_IS_BAD = ("human_takeover", "human_edit", "abandoned", "hallucinat", "toxic", "harmful", "unsafe")
+_PICO = 10**12
+# Each kind of token, and the name under which the steps that report it are counted.
+_TOKENS = [(name, f"with_{name}") for name in ("input", "output", "cache_read", "cache_write", "reasoning")]
 
 
 def is_failing(score: Score) -> bool:
@@ -35,6 +38,31 @@ def as_number(score: Score) -> float:
     if score.value is not None:
         return score.value
     return float(is_failing(score) == score.name.lower().startswith(_HIGH_IS_BAD))
+
+
+def tally(facts: Iterable[Fact], entries: Iterable[Entry]) -> Counter[str]:
+    """All of a run that is a plain sum. Cost is in whole picodollars, so that it can be taken off again exactly."""
+    sizes = [fact.size for fact in facts if not fact.is_log]
+    totals = Counter(spans=len(sizes), bytes=sum(sizes))
+    for entry in entries:
+        totals["model_calls"] += entry.is_model_call
+        totals["tool_calls"] += entry.is_tool_call
+        totals["loose"] += entry.is_loose
+        if (documents := entry.step.documents) is not None:
+            totals["retrievals"] += 1
+            totals["retrieval_hits"] += documents > 0
+        if (usage := entry.usage) is None:
+            totals["silent_calls"] += entry.is_model_call and not entry.fact.error
+            continue
+        totals["with_usage"] += 1
+        totals["roll_ups"] += not entry.is_model_call
+        totals["unpriced"] += usage.cost is None
+        totals["picodollars"] += round((usage.cost or 0) * _PICO)
+        for name, reports in _TOKENS:
+            if (count := getattr(usage, name)) is not None:
+                totals[name] += count
+                totals[reports] += 1
+    return totals
 
 
 class Run:
@@ -98,53 +126,42 @@ class Run:
     version = cached_property(lambda self: self.label("version"))
     cohort = cached_property(lambda self: self.label("cohort"))
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.conversation_id, self.user_id, self.version, self.cohort
+
+    @cached_property
+    def totals(self) -> Counter[str]:
+        return tally(self.facts.values(), self.entries)
+
     @cached_property
     def usage(self) -> Usage:
-        counted = [entry.usage for entry in self.entries if entry.usage]
+        totals = self.totals
+        usage = Usage(*(totals[name] if totals[reports] else None for name, reports in _TOKENS))
+        usage.cost = self.priced_cost if totals["with_usage"] and not self.unpriced_calls else None
+        return usage
 
-        def total(name: str) -> int | None:
-            values = [value for usage in counted if (value := getattr(usage, name)) is not None]
-            return sum(values) if values else None
-
-        cost = self.priced_cost if counted and not self.unpriced_calls else None
-        return Usage(
-            total("input"), total("output"), total("cache_read"), total("cache_write"), total("reasoning"), cost
-        )
-
-    @cached_property
+    @property
     def priced_cost(self) -> float:
-        return round(sum(entry.usage.cost or 0.0 for entry in self.entries if entry.usage), 12)
+        return self.totals["picodollars"] / _PICO
 
-    @cached_property
+    @property
     def unpriced_calls(self) -> int:
         """Steps with tokens but no price, and successful calls whose tokens nobody reported."""
-        has_roll_up = any(entry.usage and not entry.is_model_call for entry in self.entries)
-        return sum(
-            entry.usage.cost is None if entry.usage else entry.is_model_call and not (entry.fact.error or has_roll_up)
-            for entry in self.entries
-        )
+        return self.totals["unpriced"] + (0 if self.totals["roll_ups"] else self.totals["silent_calls"])
 
     @cached_property
-    def tool_uses(self) -> list[ToolUse]:
-        return tool_uses(self.entries, self.facts.values())
+    def tools(self) -> Tools:
+        return Tools(self.entries, self.facts.values())
 
     @property
     def tool_errors(self) -> int:
-        return sum(use.failed for use in self.tool_uses)
-
-    @cached_property
-    def most_repeats(self) -> int:
-        """How often the same tool was called with the same arguments."""
-        return max(Counter(use.arguments for use in self.tool_uses if use.arguments is not None).values(), default=0)
+        return len(self.tools.failed)
 
     @property
-    def tool_duration(self) -> int:
-        """The time during which any tool ran, so that parallel calls do not add up to more than the run."""
-        total = reached = 0
-        for fact in (entry.fact for entry in self.entries if entry.is_tool_call and entry.fact.start):
-            total += max(fact.end - max(fact.start, reached), 0)
-            reached = max(reached, fact.end)
-        return total
+    def most_repeats(self) -> int:
+        """How often the same tool was called with the same arguments."""
+        return len(self.tools.most_repeated)
 
     @property
     def timed_out(self) -> bool:

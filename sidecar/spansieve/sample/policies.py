@@ -4,8 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
@@ -17,6 +16,9 @@ from spansieve.runs.run import Run, is_failing
 from spansieve.sample import config as c
 from spansieve.sample.verdict import explicit_randomness, threshold_of
 
+# A span, between its resource's attributes and its own.
+SpanTest = Callable[[Attributes, Span, Attributes], object]
+
 
 @dataclass
 class Trace:
@@ -24,13 +26,19 @@ class Trace:
 
     run: Run
     now: float
-    read_spans: Callable[[], Iterable[tuple[Attributes, Span]]]
+    # Gives the spans of the pieces after the one with this number.
+    read_spans: Callable[[int], Iterable[tuple[Attributes, Span]]]
     # It was dropped before. A budget gives no second chance, which would favour traces with late spans.
     is_late: bool = False
+    last_piece: int = 0
+    # For each test, whether a span has passed it and the last piece tried. A later decision goes on from there.
+    searches: dict[SpanTest, tuple[bool, int]] = field(default_factory=dict)
 
-    @cached_property
-    def spans(self) -> list[tuple[Attributes, Span, Attributes]]:
-        return [(resource, span, Attributes(span.attributes)) for resource, span in self.read_spans()]
+    def has(self, test: SpanTest) -> bool:
+        found, tried = self.searches.get(test, (False, 0))
+        found = found or any(test(origin, span, Attributes(span.attributes)) for origin, span in self.read_spans(tried))
+        self.searches[test] = found, self.last_piece
+        return found
 
 
 class Chance(NamedTuple):
@@ -48,6 +56,10 @@ def _when(test: Callable[[Trace], object]) -> Policy:
     return lambda trace: CERTAIN if test(trace) else None
 
 
+def _with_span(test: SpanTest, is_wanted: bool = True) -> Policy:
+    return _when(lambda trace: trace.has(test) == is_wanted)
+
+
 def _between(value: float, least: float, most: float) -> bool:
     """As in the Collector, an upper bound of 0 is none."""
     return least <= value and (not most or value <= most)
@@ -55,7 +67,7 @@ def _between(value: float, least: float, most: float) -> bool:
 
 def _status_code(settings: c.StatusCode) -> Policy:
     codes = {("unset", "ok", "error").index(name) for name in settings.status_codes}
-    return _when(lambda trace: any(span.status.code in codes for _, span, _ in trace.spans))
+    return _with_span(lambda _, span, __: span.status.code in codes)
 
 
 def _probabilistic(settings: c.Probabilistic) -> Policy:
@@ -74,15 +86,11 @@ def _probabilistic(settings: c.Probabilistic) -> Policy:
 
 
 def _attribute(settings: c.Attribute, matches: Callable[[AnyValue], object]) -> Policy:
-    def test(trace: Trace) -> bool:
-        found = (
-            owner.values.get(settings.key)
-            for resource, _, attributes in trace.spans
-            for owner in (resource, attributes)
-        )
-        return any(value is not None and matches(value) for value in found) != settings.invert_match
+    def test(resource: Attributes, _: Span, attributes: Attributes) -> bool:
+        found = (owner.values.get(settings.key) for owner in (resource, attributes))
+        return any(value is not None and matches(value) for value in found)
 
-    return _when(test)
+    return _with_span(test, not settings.invert_match)
 
 
 def _numeric_attribute(settings: c.NumericAttribute) -> Policy:
@@ -112,11 +120,10 @@ def _ottl_condition(settings: c.OttlCondition) -> Policy:
 
     on_span = [compile_condition(condition, "span") for condition in settings.span]
     on_event = [compile_condition(condition, "spanevent") for condition in settings.spanevent]
-    return _when(
-        lambda trace: any(
-            any(test(Subject(*found)) for test in on_span)
-            or any(test(Subject(*found, event)) for test in on_event for event in found[1].events)
-            for found in trace.spans
+    return _with_span(
+        lambda resource, span, attributes: (
+            any(test(Subject(resource, span, attributes)) for test in on_span)
+            or any(test(Subject(resource, span, attributes, event)) for test in on_event for event in span.events)
         )
     )
 
@@ -171,7 +178,7 @@ def _composite(settings: c.Composite) -> Policy:
     def policy(trace: Trace) -> Chance | None:
         for index, (member, share) in enumerate(shares):
             if chance := member(trace):
-                return chance if budgets.take(trace, len(trace.run.spans), {index: share, "all": total}) else None
+                return chance if budgets.take(trace, trace.run.totals["spans"], {index: share, "all": total}) else None
         return None
 
     return policy
@@ -233,13 +240,11 @@ _BUILDERS: dict[str, Callable[[Any], Policy]] = {
     "numeric_attribute": _numeric_attribute,
     "string_attribute": _string_attribute,
     "boolean_attribute": lambda s: _attribute(s, lambda value: value.bool_value == s.value),
-    "span_count": lambda s: _when(lambda t: _between(len(t.run.spans), s.min_spans, s.max_spans)),
-    "rate_limiting": lambda s: _token_bucket(s.spans_per_second, s.burst_capacity, lambda run: len(run.spans)),
-    "bytes_limiting": lambda s: _token_bucket(
-        s.bytes_per_second, s.burst_capacity, lambda run: sum(f.size for f in run.spans)
-    ),
+    "span_count": lambda s: _when(lambda t: _between(t.run.totals["spans"], s.min_spans, s.max_spans)),
+    "rate_limiting": lambda s: _token_bucket(s.spans_per_second, s.burst_capacity, lambda run: run.totals["spans"]),
+    "bytes_limiting": lambda s: _token_bucket(s.bytes_per_second, s.burst_capacity, lambda run: run.totals["bytes"]),
     "trace_state": _trace_state,
-    "trace_flags": lambda s: _when(lambda t: any(span.flags & 1 for _, span, _ in t.spans)),
+    "trace_flags": lambda s: _with_span(lambda _, span, __: span.flags & 1),
     "ottl_condition": _ottl_condition,
     "and": lambda s: _all_of(s.and_sub_policy),
     "not": _not,
@@ -247,9 +252,7 @@ _BUILDERS: dict[str, Callable[[Any], Policy]] = {
     "composite": _composite,
     "cost": lambda s: _when(lambda t: t.run.is_genai and t.run.priced_cost >= s.min_usd),
     "tokens": _tokens,
-    "step_count": lambda s: _when(
-        lambda t: sum(e.is_model_call or e.is_tool_call for e in t.run.entries) >= s.min_steps
-    ),
+    "step_count": lambda s: _when(lambda t: t.run.totals["model_calls"] + t.run.totals["tool_calls"] >= s.min_steps),
     "tool_loop": lambda s: _when(lambda t: t.run.most_repeats >= s.min_repeats),
     "finish_reason": _finish_reason,
     "score": _score,

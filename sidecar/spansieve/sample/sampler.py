@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spansieve.sample.config import PolicyConfig
 from spansieve.sample.policies import Trace, build
-from spansieve.sample.verdict import ERROR, Verdict
+from spansieve.sample.verdict import ERROR, UNSCANNED, Verdict
 
 
 class Sampler:
@@ -16,6 +16,8 @@ class Sampler:
         """Of the policies that keep a trace, the likeliest sets its weight and is named as the reason."""
         if trace.run.must_keep:
             return Verdict(True, ERROR)
+        if any(fact.is_unread for fact in trace.run.facts.values()):
+            return Verdict(True, UNSCANNED)
         for name, policy in self._drops:
             if policy(trace):
                 return Verdict(False, name)

@@ -8,6 +8,7 @@ import msgspec
 SPACE = 1 << 56
 
 ERROR = "error"
+UNSCANNED = "unscanned"
 UNTRACED = "untraced"
 
 _OT_MEMBER = re.compile(r"(?:^|,)\s*ot=([^,]*)")

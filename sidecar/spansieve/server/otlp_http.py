@@ -1,52 +1,29 @@
 """OTLP over HTTP, with health and metrics."""
 
 import asyncio
-import gzip
-import io
-import zlib
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import zstandard
 from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from spansieve.errors import RefusedError, UndecodableError
-from spansieve.otlp.decode import MAX_REQUEST_BYTES, Payload, check_size
+from spansieve.errors import RefusedError
+from spansieve.otlp.decode import Payload
 from spansieve.otlp.ids import INVALID_SPAN
 from spansieve.otlp.signals import SIGNALS
-from spansieve.pipeline.engine import MAX_REQUESTS, Engine
+from spansieve.pipeline.admission import MAX_REQUESTS, Hold
+from spansieve.pipeline.engine import Engine
 from spansieve.server.auth import Gate
 from spansieve.server.grpc_listener import RETRY_SECONDS, status_of
+from spansieve.server.http_bodies import ENCODINGS, read_body, unpacked
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 STATUS_CODES = {"undecodable": 400, "too_large": 413, "unavailable": 503, "unauthenticated": 401, "forbidden": 403}
-
-# Each stops one byte past the limit, so a small request cannot unpack into a large one.
-_DECOMPRESSORS: dict[str, Callable[[bytes, int], bytes]] = {
-    "identity": lambda data, most: data,
-    "gzip": lambda data, most: gzip.GzipFile(fileobj=io.BytesIO(data)).read(most),
-    "deflate": lambda data, most: zlib.decompressobj().decompress(data, most),
-    "zstd": lambda data, most: zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read(most),
-}
-
-
-async def read_body(request: Request) -> bytes:
-    check_size(int(request.headers.get("content-length", 0)))
-    chunks, size = [], 0
-    try:
-        async for chunk in request.stream():
-            check_size(size := size + len(chunk))
-            chunks.append(chunk)
-    except ClientDisconnect:
-        raise UndecodableError("the request was cut off") from None
-    return b"".join(chunks)
 
 
 def _answer(message: Message, is_json: bool, status: int = 200) -> Response:
@@ -67,21 +44,19 @@ def otlp_app(engine: Engine) -> Starlette:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         encoding = request.headers.get("content-encoding", "").strip().lower() or "identity"
         is_json = media_type == JSON
-        if media_type not in (PROTOBUF, JSON) or encoding not in _DECOMPRESSORS:
+        if media_type not in (PROTOBUF, JSON) or encoding not in ENCODINGS:
             problem = f"send Content-Type {PROTOBUF} or {JSON}, with Content-Encoding gzip, deflate, zstd or none"
             return _answer(Status(code=3, message=problem), media_type != PROTOBUF, 415)
 
-        def accept(body: bytes) -> Message:
-            try:
-                data = _DECOMPRESSORS[encoding](body, MAX_REQUEST_BYTES + 1)
-            except (OSError, EOFError, zlib.error, zstandard.ZstdError):
-                raise UndecodableError(f"the body is not valid {encoding}") from None
-            return signal.reply(engine.accept(Payload(signal, data, is_json)).rejected, INVALID_SPAN)
+        def accept(body: bytes, hold: Hold) -> Message:
+            data = unpacked(body, encoding, engine.admission, hold)
+            return signal.reply(engine.accept(Payload(signal, data, is_json), hold=hold).rejected, INVALID_SPAN)
 
         try:
             writers.admit(request.headers.get("authorization", ""))
-            body = await read_body(request)
-            return _answer(await asyncio.get_running_loop().run_in_executor(threads, accept, body), is_json)
+            with engine.admission.hold() as hold:
+                body = await read_body(request, engine.admission, hold)
+                return _answer(await asyncio.get_running_loop().run_in_executor(threads, accept, body, hold), is_json)
         except RefusedError as error:
             engine.count_refusal(error)
             return _answer(status_of(error), is_json, STATUS_CODES[error.cause])
@@ -90,7 +65,10 @@ def otlp_app(engine: Engine) -> Starlette:
         return PlainTextResponse("ok\n")
 
     async def readyz(request: Request) -> Response:
-        return PlainTextResponse("ready\n") if engine.is_ready else PlainTextResponse("not ready\n", 503)
+        stuck, is_halted = engine.stuck()
+        is_ready = engine.is_ready and (not is_halted or request.query_params.get("exclude") == "sinks")
+        lines = ["ready" if is_ready else "not ready", *(f"stuck: {stage.name}" for stage in stuck), ""]
+        return PlainTextResponse("\n".join(lines), 200 if is_ready else 503)
 
     def metrics(request: Request) -> Response:
         try:

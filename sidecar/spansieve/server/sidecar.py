@@ -56,6 +56,9 @@ def running(config: Config) -> Iterator[Sidecar]:
             collector.start()
             listeners.callback(collector.join)
             listeners.callback(stop.set)
+            threading.Thread(target=operations.eraser.keep_finishing, daemon=True).start()
+            if engine.store:  # first of all, since a listener waits for its queries
+                listeners.callback(engine.store.reader.close)
             grpc.set_serving(True)
             yield Sidecar(
                 engine,
@@ -66,6 +69,6 @@ def running(config: Config) -> Iterator[Sidecar]:
             )
             engine.is_ready = False
         try:
-            engine.flush()
+            engine.flush(backlog_seconds=_GRACE_SECONDS)
         except UnavailableError as error:
-            raise UserError(f"{error}. Nothing is lost: it is in the spool, and the next start writes it") from None
+            raise UserError(f"{error}. Nothing is lost: the next start writes it") from None

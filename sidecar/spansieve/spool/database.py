@@ -1,8 +1,9 @@
 """The spool's SQLite file: its format, migrations and transactions."""
 
+import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -55,13 +56,48 @@ MIGRATIONS = (
         sink TEXT NOT NULL, key BLOB NOT NULL, at REAL NOT NULL, cause TEXT NOT NULL, data TEXT NOT NULL
     );
     """,
+    """
+    CREATE TABLE shared (digest BLOB PRIMARY KEY, data BLOB NOT NULL, url TEXT NOT NULL);
+    CREATE TABLE sharers (piece INTEGER NOT NULL, digest BLOB NOT NULL, PRIMARY KEY (piece, digest)) WITHOUT ROWID;
+    CREATE INDEX sharers_digest ON sharers (digest);
+    CREATE TRIGGER body_goes AFTER DELETE ON bodies BEGIN DELETE FROM sharers WHERE piece = old.piece; END;
+    CREATE TRIGGER sharer_goes AFTER DELETE ON sharers BEGIN
+        DELETE FROM shared WHERE digest = old.digest AND NOT EXISTS (SELECT 1 FROM sharers WHERE digest = old.digest);
+    END;
+
+    ALTER TABLE outbox ADD COLUMN replaces INTEGER NOT NULL DEFAULT 0;  -- it holds a failed copy of a released record
+    DROP INDEX outbox_trace;
+    CREATE INDEX outbox_trace ON outbox (trace, piece);
+
+    ALTER TABLE refused ADD COLUMN form TEXT NOT NULL DEFAULT 'traces';
+    ALTER TABLE refused ADD COLUMN records INTEGER NOT NULL DEFAULT 1;
+    UPDATE refused SET form = 'rows' WHERE sink = 'clickhouse';
+    UPDATE refused SET form = 'logs' WHERE data LIKE '{"resourceLogs"%';
+    UPDATE refused SET key = randomblob(17) WHERE key = x'';
+
+    -- The queues that wait in ClickHouse, each from the number `first` to `last`, under an id that no replica shares.
+    CREATE TABLE queues (
+        name TEXT PRIMARY KEY, id TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL, at REAL
+    );
+
+    CREATE TABLE tombstones (digest BLOB PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID;
+    CREATE INDEX tombstones_at ON tombstones (at);
+    -- The keys of an erasure that has begun, until it is known to be complete.
+    CREATE TABLE erasing (key BLOB PRIMARY KEY) WITHOUT ROWID;
+    """,
 )
+# With `listed`, this stands for any number of integers in one parameter.
+IN_LIST = "(SELECT value FROM json_each(?))"
+
+
+def listed(numbers: Iterable[int]) -> str:
+    return json.dumps(list(numbers))
 
 
 class Database:
     """One connection, shared by the threads of the process that owns the data directory."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self.path = path
         self._lock = threading.RLock()
         try:
@@ -72,9 +108,9 @@ class Database:
                 "PRAGMA secure_delete = ON;"
             )
             version = self.value("PRAGMA user_version")
-            if version > len(MIGRATIONS):
+            if version > len(migrations):
                 raise UserError(f"{path} was written by a newer spansieve (format {version}): upgrade")
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            for number, script in enumerate(migrations[version:], version + 1):
                 self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
         except sqlite3.Error as error:
             raise UserError(f"cannot open the spool {path}: {error}") from None
@@ -97,6 +133,20 @@ class Database:
 
     def value(self, sql: str, *parameters: object) -> Any:
         return next((row[0] for row in self.rows(sql, *parameters)), None)
+
+    def scan(self, columns: str, source: str, number: str = "rowid") -> Iterator[Any]:
+        """Each row after its number. It reads a little at a time, so that other threads get their turn."""
+        last = 0
+        while rows := self.rows(
+            f"SELECT {number}, {columns} FROM {source} WHERE {number} > ? ORDER BY 1 LIMIT 50", last
+        ):
+            yield from rows
+            last = rows[-1][0]
+
+    def scrub(self) -> None:
+        """Deleted pages are zeroed, but their earlier versions are still in the write-ahead log."""
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise UserError(f"another program is reading {self.path}, and keeps erased text in its log: close it")
 
     def used_and_free_bytes(self) -> tuple[int, int]:
         pages, free, size = (self.value(f"PRAGMA {name}") for name in ("page_count", "freelist_count", "page_size"))

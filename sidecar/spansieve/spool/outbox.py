@@ -1,43 +1,62 @@
 """One sink's queue of work in the spool."""
 
 import json
+import threading
 import uuid
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from spansieve.coalesce.loose import dumps
+from spansieve.errors import describe
+from spansieve.otlp.signals import SIGNALS
 from spansieve.runs.facts import Fact
-from spansieve.spool.database import Database
-from spansieve.spool.pieces import Group, body_size, unpack_body
-from spansieve.spool.spool import IN_LIST, HeldTrace, Spool, release_bodies
+from spansieve.spool.database import IN_LIST, Database, listed
+from spansieve.spool.parcels import UNREADABLE, Parcel, set_aside
+from spansieve.spool.pieces import DAMAGE, LOG_RECORD, Group, is_trace_id
+from spansieve.spool.spool import HeldTrace, Spool
 
 _MAX_JOBS = 2000
 
-# What a sink will never accept: its trace id, the cause, and the data.
-Refused = list[tuple[bytes, str, Any]]
+
+class _Job(NamedTuple):
+    id: int
+    trace: int
+    piece: int | None
+    skip: str | None
+    attempt: str | None
+    replaces: int
 
 
 @dataclass(slots=True)
 class Delivery:
-    """The records of one piece that the sink has not had, and their facts in the same order."""
+    """The records of one group that the sink has not had, each with its fact."""
 
     trace: HeldTrace
     arrived: float
-    groups: list[Group]
-    facts: list[Fact]
+    group: Group
+    records: list[tuple[Any, Fact]]
+    # The sink may have an earlier copy of one of them, which showed no failure.
+    replaces: bool
+
+    def key_of(self, fact: Fact) -> bytes:
+        return self.trace.key if is_trace_id(self.trace.key) else LOG_RECORD + fact.id
+
+    def unreadable(self, data: bytes, fact: Fact, error: Exception) -> Parcel:
+        return Parcel(self.key_of(fact), UNREADABLE, data, self.arrived, 1, describe(error))
 
 
 @dataclass(slots=True)
 class Batch:
-    ids: list[int]
-    traces: dict[int, HeldTrace]
-    deliveries: list[Delivery]
+    deliveries: list[Delivery] = field(default_factory=list)
     # The traces whose rows without content are to be written.
-    runs: list[HeldTrace]
+    runs: list[HeldTrace] = field(default_factory=list)
     # Names this attempt, and the earlier ones whose outcome is unknown.
-    attempt: str
-    earlier_attempts: set[str]
-    is_full: bool
+    attempt: str = field(default_factory=lambda: uuid.uuid4().hex)
+    earlier_attempts: set[str] = field(default_factory=set)
+    is_full: bool = False
+    # What the sink will never take. Whoever has the batch adds to it.
+    refused: list[Parcel] = field(default_factory=list)
 
 
 class Outbox:
@@ -46,59 +65,72 @@ class Outbox:
         self._spool = spool
         self._sink = sink
         self._max_bytes = max_bytes
+        self._claiming = threading.Lock()
+        self._claimed: set[int] = set()
 
-    def take(self) -> Batch | None:
-        """The oldest jobs, recorded as attempted before anything is sent."""
-        jobs = self._database.rows(
-            "SELECT id, trace, piece, skip, attempt FROM outbox WHERE sink = ? ORDER BY due LIMIT ?",
-            self._sink,
-            _MAX_JOBS,
+    @contextmanager
+    def take(self, due_before: float = float("inf"), max_bytes: int = 0) -> Iterator[Batch | None]:
+        """The oldest jobs that no other thread has. They are done when the block ends without an error."""
+        with self._claiming:
+            jobs, batch = self._gather(due_before, max_bytes or self._max_bytes)
+            self._claimed.update(ids := [job.id for job in jobs])
+        try:
+            yield batch if jobs else None
+            if jobs:
+                with self._database.transaction() as db:
+                    db.execute(f"DELETE FROM outbox WHERE id IN {IN_LIST}", (listed(ids),))
+                    set_aside(db, self._sink, batch.refused)
+                    self._spool.bodies.release(db, [job.piece for job in jobs if job.piece])
+        finally:
+            with self._claiming:
+                self._claimed.difference_update(ids)
+
+    def _gather(self, due_before: float, max_bytes: int) -> tuple[list[_Job], Batch]:
+        """The jobs are recorded as attempted before anything is sent."""
+        rows = self._database.rows(
+            f"SELECT {', '.join(_Job._fields)} FROM outbox WHERE sink = ? AND due < ? AND id NOT IN {IN_LIST}"
+            " ORDER BY due, id LIMIT ?",
+            *(self._sink, due_before, listed(self._claimed), _MAX_JOBS),
         )
-        bodies, size = {}, 0
-        for place, (_, _, piece, _, _) in enumerate(jobs):
-            for arrived, data in self._database.rows("SELECT arrived, data FROM bodies WHERE piece = ?", piece):
-                bodies[piece] = arrived, data
-                size += body_size(data)
-            if size >= self._max_bytes:
-                del jobs[place + 1 :]
+        batch, size = Batch(), 0
+        traces = self._spool.load({row[1] for row in rows})
+        jobs: list[_Job] = []
+        runs: dict[int, HeldTrace] = {}
+        for job in map(_Job._make, rows):
+            jobs.append(job)
+            if (trace := traces.get(job.trace)) and job.piece:
+                size += self._read(job, job.piece, trace, batch)
+            elif trace:
+                runs[trace.id] = trace
+            if size >= max_bytes:
                 break
-        if not jobs:
-            return None
-        earlier = {job[4] for job in jobs if job[4]}
+        batch.runs, batch.is_full = list(runs.values()), size >= max_bytes or len(jobs) == _MAX_JOBS
+        batch.earlier_attempts = {job.attempt for job in jobs if job.attempt}
         # Keeping the name lets a server that is still running the earlier attempt refuse this one.
-        attempt = min(earlier, default=uuid.uuid4().hex)
-        ids = [job[0] for job in jobs]
-        with self._database.transaction() as db:
-            db.execute(
-                f"UPDATE outbox SET attempt = ? WHERE attempt IS NULL AND id IN {IN_LIST}",
-                (attempt, json.dumps(ids)),
-            )
-        traces = self._spool.load(list({job[1]: None for job in jobs}), decided_only=True)
-        facts = {piece.id: piece.facts for trace in traces.values() for piece in trace.pieces}
-        deliveries = []
-        for _, trace, piece, skipped, _ in jobs:
-            if piece in bodies and piece in facts:
-                skip = frozenset(json.loads(skipped or "[]"))
-                fresh = [fact for place, fact in enumerate(facts[piece]) if place not in skip]
-                arrived, data = bodies[piece]
-                deliveries.append(Delivery(traces[trace], arrived, unpack_body(data, skip), fresh))
-        runs = {job[1]: traces[job[1]] for job in jobs if job[2] is None and job[1] in traces}
-        return Batch(
-            ids,
-            traces,
-            deliveries,
-            list(runs.values()),
-            attempt,
-            earlier,
-            size >= self._max_bytes or len(jobs) == _MAX_JOBS,
-        )
+        batch.attempt = min(batch.earlier_attempts, default=batch.attempt)
+        if fresh := [job.id for job in jobs if not job.attempt]:
+            with self._database.transaction() as db:
+                db.execute(f"UPDATE outbox SET attempt = ? WHERE id IN {IN_LIST}", (batch.attempt, listed(fresh)))
+        return jobs, batch
 
-    def finish(self, batch: Batch, refused: Refused, now: float) -> None:
+    def _read(self, job: _Job, piece: int, trace: HeldTrace, batch: Batch) -> int:
+        """Adds the piece to the batch, and returns its size."""
+        facts = enumerate(self._spool.facts_of(piece))
+        arrived, groups = self._spool.bodies.read(piece)
+        repeats = set(json.loads(job.skip or "[]"))
+        for group in groups:
+            batch.deliveries.append(delivery := Delivery(trace, arrived, group, [], bool(job.replaces)))
+            for data, (place, fact) in zip(group.records, facts, strict=False):
+                try:
+                    if place not in repeats:
+                        delivery.records.append((SIGNALS[group.signal].record.FromString(data), fact))
+                except DAMAGE as error:
+                    batch.refused.append(delivery.unreadable(data, fact, error))
+        return sum(group.origin_bytes + sum(map(len, group.records)) for group in groups)
+
+    def set_aside(self, parcels: list[Parcel]) -> None:
         with self._database.transaction() as db:
-            db.execute(f"DELETE FROM outbox WHERE id IN {IN_LIST}", (json.dumps(batch.ids),))
-            rows = ((self._sink, key, now, cause, dumps(data)) for key, cause, data in refused)
-            db.executemany("INSERT INTO refused VALUES (?, ?, ?, ?, ?)", rows)
-            release_bodies(db, list(batch.traces))
+            set_aside(db, self._sink, parcels)
 
     def oldest(self) -> float | None:
         oldest: float | None = self._database.value("SELECT min(due) FROM outbox WHERE sink = ?", self._sink)

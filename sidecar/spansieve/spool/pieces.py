@@ -1,11 +1,13 @@
 """A piece is the part of one request that belongs to one trace."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
 import zstandard
+from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
@@ -14,6 +16,10 @@ from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.signals import SIGNALS, TRACES
 
 TRACE_ID_BYTES = 16
+# What a key starts with when it is no trace id.
+UNTRACED, RESPONSE, LOG_RECORD, SCORE = b"u", b"r", b"l", b"s"
+# What reading damaged data can raise.
+DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, DecodeError, ValueError, KeyError)
 
 
 class Group(msgspec.Struct, array_like=True):
@@ -25,10 +31,21 @@ class Group(msgspec.Struct, array_like=True):
     scope: bytes
     scope_schema_url: str
     records: list[bytes]
+    # Where set, the resource or the scope and its URL are stored apart under this digest, once for many pieces.
+    shared_resource: bytes = b""
+    shared_scope: bytes = b""
+
+    @property
+    def origin_bytes(self) -> int:
+        return len(self.resource) + len(self.resource_schema_url) + len(self.scope) + len(self.scope_schema_url)
 
     def open(self) -> tuple[Resource, InstrumentationScope, Iterator[Any]]:
         records = map(SIGNALS[self.signal].record.FromString, self.records)
         return Resource.FromString(self.resource), InstrumentationScope.FromString(self.scope), records
+
+
+# A serialised resource or scope, with its schema URL.
+Origin = tuple[bytes, str]
 
 
 class Piece(msgspec.Struct, array_like=True, gc=False):
@@ -42,49 +59,52 @@ class Piece(msgspec.Struct, array_like=True, gc=False):
     is_urgent: bool = False
     # The stand-ins by which scores may address this trace.
     aliases: list[bytes] = []
+    # The digests of the shared origins that its groups name.
+    shared: list[bytes] = []
 
 
-def stand_in(kind: bytes, identity: bytes) -> bytes:
-    return kind + hashlib.blake2b(identity, digest_size=TRACE_ID_BYTES).digest()
+def digest_of(data: bytes) -> bytes:
+    return hashlib.blake2b(data, digest_size=TRACE_ID_BYTES).digest()
 
 
 def response_key(response_id: str) -> bytes:
-    return stand_in(b"r", response_id.encode())
+    return RESPONSE + digest_of(response_id.encode())
 
 
 def is_trace_id(key: bytes) -> bool:
     return len(key) == TRACE_ID_BYTES
 
 
-_COMPRESS = zstandard.ZstdCompressor(level=1).compress
+class _Codecs(threading.local):
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
 _PACK = msgspec.msgpack.Encoder().encode
 _UNPACK = msgspec.msgpack.Decoder(list[Group]).decode
 
 
 def pack_body(groups: list[Group]) -> bytes:
-    """Not for several threads at once."""
-    return _COMPRESS(_PACK(groups))
+    return _codecs.compressor.compress(_PACK(groups))
 
 
-def spans_in(bodies: Iterable[bytes]) -> Iterator[tuple[Attributes, Span]]:
-    """Each span with its resource's attributes."""
-    for body in bodies:
-        for group in unpack_body(body):
-            if group.signal == TRACES.name:
-                resource, _, spans = group.open()
-                attributes = Attributes(resource.attributes)
-                yield from ((attributes, span) for span in spans)
-
-
-def body_size(body: bytes) -> int:
-    return zstandard.frame_content_size(body)
-
-
-def unpack_body(body: bytes, skip: frozenset[int] = frozenset()) -> list[Group]:
-    """`skip` holds the places of records that are repeats."""
-    groups, first = _UNPACK(zstandard.decompress(body)), 0
-    for group in groups if skip else ():
-        count = len(group.records)
-        group.records = [record for place, record in enumerate(group.records, first) if place not in skip]
-        first += count
+def unpack_body(body: bytes, shared: Callable[[bytes], Origin]) -> list[Group]:
+    # As a stream, because a damaged header can claim any size.
+    groups = _UNPACK(_codecs.decompressor.decompressobj().decompress(body))
+    for group in groups:
+        if group.shared_resource:
+            group.resource, group.resource_schema_url = shared(group.shared_resource)
+        if group.shared_scope:
+            group.scope, group.scope_schema_url = shared(group.shared_scope)
     return groups
+
+
+def spans_in(groups: Iterable[Group]) -> Iterator[tuple[Attributes, Span]]:
+    """Each span with its resource's attributes."""
+    for group in groups:
+        if group.signal == TRACES.name:
+            resource, _, spans = group.open()
+            attributes = Attributes(resource.attributes)
+            yield from ((attributes, span) for span in spans)

@@ -4,17 +4,21 @@ import json
 import shutil
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import msgspec
 
 from spansieve.errors import UnavailableError
 from spansieve.runs.facts import Fact, unpack
-from spansieve.sample.verdict import Verdict
-from spansieve.spool.database import Database
-from spansieve.spool.pieces import Piece, is_trace_id
+from spansieve.sample.verdict import UNSCANNED, Verdict
+from spansieve.spool.bodies import Bodies
+from spansieve.spool.database import IN_LIST, Database, listed
+from spansieve.spool.parcels import SPOOL
+from spansieve.spool.pieces import DAMAGE, Origin, Piece, is_trace_id
+from spansieve.spool.tombstones import survivors
 
 ROOT_WAIT = 2.0
 # A trace that never falls silent is first decided after this many times `decision_wait`.
@@ -23,7 +27,6 @@ MAX_WAITS = 5
 _BYTES_PER_REMEMBERED_TRACE = 4000
 _DISK_RESERVE = 256 << 20
 _BATCH = 1000
-IN_LIST = "(SELECT value FROM json_each(?))"
 
 
 class State(IntEnum):
@@ -47,25 +50,35 @@ class HeldTrace:
     arrived: float
     verdict: Verdict | None
     forgotten: bool
-    pieces: list[HeldPiece]
+    # The time of its last decision, while its pieces are here.
+    settled: float | None
 
-    def facts(self) -> Iterator[Fact]:
-        return (fact for piece in self.pieces for fact in piece.facts)
+
+class Release(NamedTuple):
+    """A piece to give to the sinks."""
+
+    piece: int
+    # The places of the records that they have had.
+    repeats: list[int]
+    # One of the others has been given to them before, but showed no failure then.
+    replaces: bool
 
 
 @dataclass(slots=True)
 class Decision:
     trace: HeldTrace
+    # Those that were read for it, in order of arrival. No earlier one changes its state.
+    pieces: list[HeldPiece]
+    last_piece: int
     verdict: Verdict
-    # Pieces to give to the sinks, each with the places of its repeated records.
-    released: list[tuple[int, list[int]]]
+    released: list[Release]
     updates_run: bool
     # Late arrivals that are not errors wait this long, so that a huge trace is not recomputed for each.
     pause: float
 
 
 _pack_verdict = msgspec.msgpack.Encoder().encode
-_unpack_verdict = msgspec.msgpack.Decoder(Verdict).decode
+_VERDICT = msgspec.msgpack.Decoder(Verdict)
 
 
 class Spool:
@@ -75,7 +88,9 @@ class Spool:
         max_bytes: int,
         decision_wait: float,
         on_evict: Callable[[int], None] = lambda count: None,
+        on_damage: Callable[[int], None] = lambda count: None,
     ) -> None:
+        self.bodies = Bodies(database, on_damage)
         self._database = database
         self._max_bytes = max_bytes
         self._wait = decision_wait
@@ -83,17 +98,20 @@ class Spool:
         self._removed_sinks: list[str] = []
         self._evicted_at = float("-inf")
 
-    def append(self, pieces: Sequence[Piece], now: float) -> None:
-        """Returns once they are on disk. Raises UnavailableError when there is no room."""
+    def append(self, pieces: Sequence[Piece], shared: Mapping[bytes, Origin], now: float) -> int:
+        """Returns once they are on disk, with the number of records left out as erased. Without room it raises."""
         try:
             with self._database.transaction() as db:
                 has_room = self._make_room(db, now)
-                for piece in pieces if has_room else ():
+                living = list(survivors(db, pieces)) if has_room else []
+                self.bodies.share(db, shared, living)
+                for piece in living:
                     self._append(db, piece, now)
         except sqlite3.OperationalError as error:
             raise UnavailableError(f"the spool cannot be written: {error}") from None
         if not has_room:
             raise UnavailableError("the spool is full of spans that are not yet decided or written")
+        return sum(piece.count for piece in pieces) - sum(piece.count for piece in living)
 
     def _append(self, db: sqlite3.Connection, piece: Piece, now: float) -> None:
         key = piece.key
@@ -107,26 +125,40 @@ class Spool:
             (key, now, now + limit, now + self._wait),
         ).fetchone()
         row = db.execute("INSERT INTO pieces VALUES (NULL, ?, 0, ?, ?)", (trace, piece.count, piece.facts))
-        db.execute("INSERT INTO bodies VALUES (?, ?, ?)", (row.lastrowid, now, piece.body))
+        self.bodies.add(db, row.lastrowid or 0, piece, now)
         for alias in piece.aliases:
             db.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (alias, trace))
             # A score can arrive before the response that it is about.
             early = db.execute("DELETE FROM traces WHERE key = ? AND verdict IS NULL RETURNING id", (alias,)).fetchone()
             if early:
-                db.execute("UPDATE pieces SET trace = ? WHERE trace = ?", (trace, early[0]))
+                self._move_pieces(db, early[0], trace)
+
+    @staticmethod
+    def _move_pieces(db: sqlite3.Connection, source: int, trace: int) -> None:
+        """They get new numbers, so that a trace's decided pieces always come before its new ones."""
+        for old, count, facts in db.execute(
+            "DELETE FROM pieces WHERE trace = ? RETURNING id, count, facts", (source,)
+        ).fetchall():
+            new = db.execute("INSERT INTO pieces VALUES (NULL, ?, 0, ?, ?)", (trace, count, facts)).lastrowid
+            for table in ("bodies", "sharers"):
+                db.execute(f"UPDATE {table} SET piece = ? WHERE piece = ?", (new, old))
 
     def note_sinks(self, configured: Sequence[str]) -> list[str]:
         """Returns the sinks that have work waiting but are gone from the configuration.
 
         Their work stays, in case they come back, until the spool is full or the content's retention ends.
         """
-        waiting = self._database.rows("SELECT DISTINCT sink FROM outbox")
+        waiting = self._database.rows("SELECT sink FROM outbox UNION SELECT sink FROM refused WHERE sink != ?", SPOOL)
         self._removed_sinks = [sink for (sink,) in waiting if sink not in configured]
         return self._removed_sinks
 
     def _abandon(self, db: sqlite3.Connection, before: float) -> int:
-        sinks = json.dumps(self._removed_sinks)
-        return db.execute(f"DELETE FROM outbox WHERE sink IN {IN_LIST} AND due < ?", (sinks, before)).rowcount
+        of_removed = json.dumps(self._removed_sinks), before
+        jobs = db.execute(
+            f"DELETE FROM outbox WHERE sink IN {IN_LIST} AND due < ? RETURNING piece", of_removed
+        ).fetchall()
+        self.bodies.release(db, [piece for (piece,) in jobs if piece])
+        return len(jobs) + db.execute(f"DELETE FROM refused WHERE sink IN {IN_LIST} AND at < ?", of_removed).rowcount
 
     def hurry(self, keys: Iterable[bytes] | None = None) -> None:
         """Make these traces, or all, due now."""
@@ -139,30 +171,50 @@ class Spool:
 
     def due(self, now: float) -> list[HeldTrace]:
         ids = self._database.rows("SELECT id FROM traces WHERE due <= ? ORDER BY due LIMIT ?", now, _BATCH)
-        return list(self.load([row[0] for row in ids]).values())
+        traces = self.load(id_ for (id_,) in ids)
+        return [traces[id_] for (id_,) in ids if id_ in traces]
 
-    def load(self, ids: list[int], decided_only: bool = False) -> dict[int, HeldTrace]:
-        listed = json.dumps(ids)
-        with self._database.transaction() as db:
-            rows = db.execute(
-                f"SELECT id, key, arrived, verdict, forgotten FROM traces WHERE id IN {IN_LIST}", (listed,)
-            ).fetchall()
-            pieces = db.execute(
-                f"SELECT trace, id, state, count, facts FROM pieces WHERE trace IN {IN_LIST}"
-                " AND state >= ? ORDER BY trace, id",
-                (listed, int(decided_only)),
-            ).fetchall()
-        traces = {
-            id_: HeldTrace(id_, key, arrived, _unpack_verdict(verdict) if verdict else None, bool(forgotten), [])
-            for id_, key, arrived, verdict, forgotten in rows
+    def load(self, ids: Iterable[int]) -> dict[int, HeldTrace]:
+        rows = self._database.rows(
+            f"SELECT id, key, arrived, verdict, forgotten, settled FROM traces WHERE id IN {IN_LIST}", listed(ids)
+        )
+        return {
+            id_: HeldTrace(id_, key, arrived, verdict and self._verdict(id_, verdict), bool(forgotten), settled)
+            for id_, key, arrived, verdict, forgotten, settled in rows
         }
-        for trace, piece, state, count, facts in pieces:
-            traces[trace].pieces.append(HeldPiece(piece, state, count, unpack(facts)))
-        return {id_: traces[id_] for id_ in ids if id_ in traces}
 
-    def body(self, piece: int) -> bytes | None:
-        body: bytes | None = self._database.value("SELECT data FROM bodies WHERE piece = ?", piece)
-        return body
+    def _verdict(self, trace: int, packed: bytes) -> Verdict:
+        """One that is damaged becomes a keep, which loses nothing."""
+        try:
+            if _pack_verdict(verdict := _VERDICT.decode(packed)) == packed:
+                return verdict
+        except DAMAGE:
+            verdict = Verdict(True, UNSCANNED)
+        self._database.rows("UPDATE traces SET verdict = ? WHERE id = ?", _pack_verdict(verdict), trace)
+        return verdict
+
+    def pieces(self, after: Mapping[int, int], least: State = State.NEW) -> dict[int, list[HeldPiece]]:
+        """For each trace, its pieces after the one with the given number."""
+        rows = self._database.rows(
+            "SELECT trace, pieces.id, state, count, facts FROM json_each(?) AS wanted CROSS JOIN pieces"
+            " ON trace = CAST(wanted.key AS INTEGER) AND pieces.id > wanted.value WHERE state >= ? ORDER BY pieces.id",
+            *(json.dumps(after), least),
+        )
+        pieces: dict[int, list[HeldPiece]] = {trace: [] for trace in after}
+        for trace, piece, state, count, facts in rows:
+            pieces[trace].append(HeldPiece(piece, state, count, self._facts(piece, facts)))
+        return pieces
+
+    def facts_of(self, piece: int) -> list[Fact]:
+        packed = self._database.value("SELECT facts FROM pieces WHERE id = ?", piece)
+        return self._facts(piece, packed) if packed else []
+
+    def _facts(self, piece: int, packed: bytes) -> list[Fact]:
+        try:
+            return unpack(packed)
+        except DAMAGE:
+            self.bodies.give_up(piece)
+            return []
 
     def settle(
         self, decisions: Sequence[Decision], sinks: Sequence[str], run_sink: str | None, now: float
@@ -171,43 +223,50 @@ class Spool:
 
         Returns the decisions that took effect. One whose trace changed under it is made again.
         """
-        settled = []
         with self._database.transaction() as db:
-            for decision in decisions:
-                trace, verdict = decision.trace, decision.verdict
-                # A piece may have come since the trace was read. Then it stays due.
-                changed = db.execute(
-                    "UPDATE traces SET verdict = ?1, settled = ?2, deadline = ?2 + ?3,"
-                    " due = CASE WHEN (SELECT count() FROM pieces WHERE trace = ?4) != ?5 THEN ?2 END"
-                    " WHERE id = ?4 AND verdict IS ?6",
+            settled = [decision for decision in decisions if self._record(db, decision, now)]
+            for decision in settled:
+                trace = decision.trace.id
+                if decision.updates_run and run_sink:
+                    db.execute("INSERT INTO outbox (sink, due, trace) VALUES (?, ?, ?)", (run_sink, now, trace))
+                if not decision.released:
+                    continue
+                first = now
+                if any(release.replaces for release in decision.released):  # it must not pass what it replaces
+                    first = max(
+                        now, db.execute("SELECT max(due) FROM outbox WHERE trace = ?", (trace,)).fetchone()[0] or 0
+                    )
+                # Spreading a large trace's pieces over time lets other traces pass it.
+                db.executemany(
+                    "INSERT INTO outbox (sink, due, trace, piece, skip, replaces) VALUES (?, ?, ?, ?, ?, ?)",
                     (
-                        _pack_verdict(verdict),
-                        now,
-                        decision.pause,
-                        trace.id,
-                        len(trace.pieces),
-                        trace.verdict and _pack_verdict(trace.verdict),
+                        (sink, first + place / 100, trace, piece, json.dumps(repeats) if repeats else None, replaces)
+                        for sink in sinks
+                        for place, (piece, repeats, replaces) in enumerate(decision.released)
                     ),
                 )
-                if not changed.rowcount:
-                    continue
-                settled.append(decision)
-                state = State.RELEASED if verdict.kept else State.DROPPED
-                db.executemany(
-                    "UPDATE pieces SET state = ? WHERE id = ?",
-                    ((state, p.id) for p in trace.pieces if p.state < state),
-                )
-                # Spreading a large trace's pieces over time lets other traces pass it.
-                jobs: list[tuple[object, ...]] = [
-                    (sink, now + place / 100, trace.id, piece, json.dumps(skip) if skip else None)
-                    for sink in sinks
-                    for place, (piece, skip) in enumerate(decision.released)
-                ]
-                if decision.updates_run and run_sink:
-                    jobs.append((run_sink, now, trace.id, None, None))
-                db.executemany("INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?, ?, NULL)", jobs)
-            release_bodies(db, [decision.trace.id for decision in settled if decision.verdict.kept])
+            self.bodies.release(db, (p.id for decision in settled if decision.verdict.kept for p in decision.pieces))
         return settled
+
+    @staticmethod
+    def _record(db: sqlite3.Connection, decision: Decision, now: float) -> bool:
+        trace, verdict = decision.trace, decision.verdict
+        # A piece may have come since the trace was read. Then it stays due.
+        changed = db.execute(
+            "UPDATE traces SET verdict = ?1, settled = ?2, deadline = ?2 + ?3,"
+            " due = CASE WHEN EXISTS (SELECT 1 FROM pieces WHERE trace = ?4 AND id > ?5) THEN ?2 END"
+            " WHERE id = ?4 AND verdict IS ?6",
+            (
+                *(_pack_verdict(verdict), now, decision.pause, trace.id, decision.last_piece),
+                trace.verdict and _pack_verdict(trace.verdict),
+            ),
+        )
+        if changed.rowcount:
+            state = State.RELEASED if verdict.kept else State.DROPPED
+            db.executemany(
+                "UPDATE pieces SET state = ? WHERE id = ?", ((state, p.id) for p in decision.pieces if p.state < state)
+            )
+        return bool(changed.rowcount)
 
     def adopt(self, trace: HeldTrace, verdict: Verdict) -> None:
         """A store knows that this trace was kept, by another replica or before this spool's memory."""
@@ -217,7 +276,7 @@ class Spool:
                 (_pack_verdict(verdict), trace.id, trace.verdict and _pack_verdict(trace.verdict)),
             )
 
-    def expire(self, settled_before: float, remembered_since: float) -> None:
+    def expire(self, settled_before: float, remembered_since: float, buried_since: float = 0) -> None:
         """Let go of pieces past the rescue window, and of verdicts that are too old or too many."""
         while True:
             with self._database.transaction() as db:
@@ -234,6 +293,7 @@ class Spool:
             db.executemany("DELETE FROM aliases WHERE trace = ?", gone)
             self._abandon(db, remembered_since)
             db.execute("DELETE FROM refused WHERE at < ?", (remembered_since,))
+            db.execute("DELETE FROM tombstones WHERE at < ?", (buried_since,))
 
     def _forget(self, db: sqlite3.Connection, settled_before: float, most: int) -> int:
         ids = db.execute(
@@ -243,9 +303,9 @@ class Spool:
             (settled_before, most),
         ).fetchall()
         if ids:
-            listed = (json.dumps([row[0] for row in ids]),)
-            db.execute(f"DELETE FROM bodies WHERE piece IN (SELECT id FROM pieces WHERE trace IN {IN_LIST})", listed)
-            db.execute(f"DELETE FROM pieces WHERE trace IN {IN_LIST}", listed)
+            traces = (listed(row[0] for row in ids),)
+            db.execute(f"DELETE FROM bodies WHERE piece IN (SELECT id FROM pieces WHERE trace IN {IN_LIST})", traces)
+            db.execute(f"DELETE FROM pieces WHERE trace IN {IN_LIST}", traces)
         return len(ids)
 
     def _make_room(self, db: sqlite3.Connection, now: float) -> bool:
@@ -256,16 +316,16 @@ class Spool:
             used, reusable = self._database.used_and_free_bytes()
             if used < self._max_bytes and (spare > 0 or reusable > 1 << 20):
                 return True
-            if not (count := self._forget(db, float("inf"), 16)) and not self._abandon(db, float("inf")):
+            if self._removed_sinks and self._abandon(db, float("inf")):
+                continue
+            if not (count := self._forget(db, float("inf"), 16)):
                 return False
             self._on_evict(count)
             self._evicted_at = now
 
     def reasons(self, keys: Iterable[bytes]) -> dict[str, int]:
-        packed = (
-            self._database.value("SELECT verdict FROM traces WHERE key = ?", key) for key in keys if is_trace_id(key)
-        )
-        verdicts = (_unpack_verdict(verdict) for verdict in packed if verdict)
+        ids = (self._database.value("SELECT id FROM traces WHERE key = ?", key) for key in keys if is_trace_id(key))
+        verdicts = (trace.verdict for trace in self.load(filter(None, ids)).values() if trace.verdict)
         return Counter(verdict.reason if verdict.kept else "" for verdict in verdicts)
 
     def pending_records(self) -> int:
@@ -278,12 +338,3 @@ class Spool:
             return configured
         oldest = self._database.value("SELECT min(settled) FROM traces WHERE settled IS NOT NULL")
         return float(min(configured, now - (oldest or now)))
-
-
-def release_bodies(db: sqlite3.Connection, traces: list[int]) -> None:
-    """A kept piece's body goes when the last sink has it."""
-    db.execute(
-        f"DELETE FROM bodies WHERE piece IN (SELECT id FROM pieces WHERE trace IN {IN_LIST} AND state = 2"
-        f" EXCEPT SELECT piece FROM outbox WHERE trace IN {IN_LIST})",
-        [json.dumps(traces)] * 2,
-    )

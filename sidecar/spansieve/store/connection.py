@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -14,8 +16,10 @@ from spansieve.store.config import ClickHouseConfig
 logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
 logging.getLogger("urllib3").setLevel(logging.CRITICAL)
 
+_MAX_IDLE = 8
 
-def connect(config: ClickHouseConfig, data_dir: Path) -> Client:
+
+def connect(config: ClickHouseConfig, data_dir: Path, timeout: float) -> Client:
     if config.url is None:
         return clickhouse_connect.get_client(interface="chdb", path=str(data_dir / "clickhouse"))
     url = urlsplit(config.url.get_secret_value())
@@ -29,12 +33,42 @@ def connect(config: ClickHouseConfig, data_dir: Path) -> Client:
         proxy_path=url.path.strip("/"),
         autogenerate_session_id=False,
         connect_timeout=5,
-        send_receive_timeout=int(config.timeout),
+        send_receive_timeout=int(timeout),
         query_retries=0,
     )
+
+
+class Pool:
+    """Lends each caller a client of their own. An embedded client runs one query at a time."""
+
+    def __init__(self, make: Callable[[], Client]) -> None:
+        self._make = make
+        self._idle: list[Client] = []
+        self._is_closed = False
+
+    @contextmanager
+    def lend(self) -> Iterator[Client]:
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = self._make()
+        try:
+            yield client
+        finally:
+            if self._is_closed or len(self._idle) >= _MAX_IDLE:
+                client.close()
+            else:
+                self._idle.append(client)
+
+    def close(self) -> None:
+        self._is_closed = True
+        while self._idle:
+            self._idle.pop().close()
 
 
 def cause(error: Exception) -> str:
     """ClickHouse's name for an error, without the message, which can quote a row."""
     name = getattr(error, "name", None) or next(iter(re.findall(r"\(([A-Z_]{6,})\)", str(error))), None)
+    if not name and "HTTP status 413" in str(error):  # from a proxy
+        return "TOO_LARGE"
     return str(name or ("no connection" if type(error).__name__ == "OperationalError" else type(error).__name__))

@@ -1,56 +1,53 @@
 """Kept spans and log records as rows, with the values that the Collector's ClickHouse exporter writes."""
 
-from collections.abc import Iterator
 from typing import Any
 
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
 from spansieve import semconv as sc
-from spansieve.otlp.signals import TRACES
+from spansieve.otlp.signals import LOGS, Record
 from spansieve.otlp.values import to_text, to_text_map
 from spansieve.runs.extract import MAX_TIME
+from spansieve.runs.facts import Fact
 from spansieve.sample.stamp import stamp
 from spansieve.sample.verdict import Verdict
 from spansieve.spool.outbox import Delivery
-
-Row = dict[str, Any]
+from spansieve.store.reader import Row
 
 _KINDS = dict(enumerate(("Unspecified", "Internal", "Server", "Client", "Producer", "Consumer")))
 _STATUS_CODES = dict(enumerate(("Unset", "Ok", "Error")))
 _MAX_SECONDS = 2**32 - 1
 
 
-def content_rows(delivery: Delivery, verdict: Verdict) -> Iterator[tuple[str, Row]]:
-    """Each row with its table."""
-    facts = iter(delivery.facts)
-    arrived_ns = int(delivery.arrived * 1e9)
-    for group in delivery.groups:
-        resource, scope, records = group.open()
-        resource_attributes = to_text_map(resource.attributes)
-        shared = {
-            "ServiceName": resource_attributes.get(sc.SERVICE_NAME, ""),
-            "ResourceAttributes": resource_attributes,
-            "ScopeName": scope.name,
-            "ScopeVersion": scope.version,
-            "ScopeAttributes": to_text_map(scope.attributes),
-            "ReceivedAt": int(delivery.arrived),
-        }
-        for record, fact in zip(records, facts, strict=False):
-            stamp(record, verdict)
-            row = shared | {
-                "Timestamp": fact.start or arrived_ns,
-                "TraceId": record.trace_id.hex(),
-                "SpanId": record.span_id.hex(),
-            }
-            if group.signal == TRACES.name:
-                yield (
-                    "otel_traces",
-                    row | _span(record) | {"Duration": fact.end - fact.start if fact.start else 0},
-                )
-            else:
-                urls = {
-                    "ResourceSchemaUrl": group.resource_schema_url,
-                    "ScopeSchemaUrl": group.scope_schema_url,
-                }
-                yield "otel_logs", row | _log(record) | urls | {"RecordId": fact.id.hex()}
+def origin_columns(delivery: Delivery) -> Row:
+    """What all its records' rows have in common."""
+    group = delivery.group
+    resource, scope, _ = group.open()
+    resource_attributes = to_text_map(resource.attributes)
+    urls = {"ResourceSchemaUrl": group.resource_schema_url, "ScopeSchemaUrl": group.scope_schema_url}
+    return {
+        "ServiceName": resource_attributes.get(sc.SERVICE_NAME, ""),
+        "ResourceAttributes": resource_attributes,
+        "ScopeName": scope.name,
+        "ScopeVersion": scope.version,
+        "ScopeAttributes": to_text_map(scope.attributes),
+        "ReceivedAt": int(delivery.arrived),
+        # For a record without a time of its own.
+        "Timestamp": int(delivery.arrived * 1e9),
+    } | (urls if group.signal == LOGS.name else {})
+
+
+def content_row(record: Record, fact: Fact, columns: Row, verdict: Verdict) -> tuple[str, Row]:
+    """The row after its table."""
+    stamp(record, verdict)
+    row = columns | {
+        "Timestamp": fact.start or columns["Timestamp"],
+        "TraceId": record.trace_id.hex(),
+        "SpanId": record.span_id.hex(),
+    }
+    if isinstance(record, Span):
+        return "otel_traces", row | _span(record) | {"Duration": fact.end - fact.start if fact.start else 0}
+    return "otel_logs", row | _log(record) | {"RecordId": fact.id.hex()}
 
 
 def _span(span: Any) -> Row:

@@ -6,23 +6,15 @@ import msgspec
 
 from spansieve.runs.counting import Entry
 from spansieve.runs.diagnosis import diagnose
-from spansieve.runs.facts import Fact, Usage
+from spansieve.runs.facts import Fact, Usage, in_order
+from spansieve.runs.growth import GrowingRun
 from spansieve.runs.run import Run, as_number, is_failing
-from spansieve.runs.tools import ToolUse
-from spansieve.sample.verdict import Verdict
 from spansieve.spool.pieces import is_trace_id
-from spansieve.store.content_rows import Row
+from spansieve.store.ledgers import Ledger
+from spansieve.store.reader import Row
 
-
-class Ledger(msgspec.Struct, array_like=True):
-    """Stored with a run, so that a late arrival can recompute it after it has left the spool."""
-
-    verdict: Verdict
-    arrived: float
-    facts: list[Fact]
-
-
-unpack_ledger = msgspec.json.Decoder(Ledger).decode
+# A run that claims to start later than this after its arrival has a wrong clock, and is filed under its arrival.
+_MAX_SECONDS_AHEAD = 86_400
 _NO_USAGE = Usage()
 OUTCOMES = {
     "TaskSuccess": "task_success",
@@ -77,11 +69,11 @@ def step_row(run: Run, entry: Entry, arrived: float) -> Row:
     }
 
 
-def run_row(run: Run, verdict: Verdict, arrived: float) -> Row:
+def run_row(run: Run, ledger: Ledger) -> Row:
+    verdict, arrived = ledger.verdict, ledger.arrived
     models = (entry.model or entry.step.response_model for entry in run.entries if entry.is_model_call)
-    facts = [_without_explanations(fact) if fact.scores else fact for fact in run.facts.values()]
     return {
-        "Timestamp": run.start or int(arrived * 1e9),
+        "Timestamp": run.start if 0 < run.start < (arrived + _MAX_SECONDS_AHEAD) * 1e9 else int(arrived * 1e9),
         "TraceId": run.trace_id.hex(),
         "ServiceName": run.entries[0].fact.service,
         "Name": run.head.name,
@@ -92,9 +84,9 @@ def run_row(run: Run, verdict: Verdict, arrived: float) -> Row:
         "Version": run.version,
         "Cohort": run.cohort,
         "Models": [model for model in dict.fromkeys(models) if model],
-        "Spans": len(run.spans),
-        "ModelCalls": sum(entry.is_model_call for entry in run.entries),
-        "ToolCalls": sum(entry.is_tool_call for entry in run.entries),
+        "Spans": run.totals["spans"],
+        "ModelCalls": run.totals["model_calls"],
+        "ToolCalls": run.totals["tool_calls"],
         "ToolErrors": run.tool_errors,
         **_usage(run.usage),
         "PricedCostUsd": run.priced_cost,
@@ -106,26 +98,23 @@ def run_row(run: Run, verdict: Verdict, arrived: float) -> Row:
         "Weight": verdict.weigh(run.head.trace_state)[0] if verdict.kept else 0.0,
         "Partial": verdict.partial,
         "ReceivedAt": int(arrived),
-        "Ledger": msgspec.json.encode(Ledger(verdict, arrived, facts)).decode(),
+        "Ledger": msgspec.json.encode(ledger).decode(),
     }
 
 
 def _analysis(run: Run) -> Row:
     """What the dashboard needs of the steps and scores, so that it reads one table."""
-    tools: dict[str, list[ToolUse]] = {}
-    for use in run.tool_uses:
-        tools.setdefault(use.name, []).append(use)
-    found = [entry.step.documents for entry in run.entries if entry.step.documents is not None]
+    tools = sorted(run.tools.by_name.values(), key=lambda tool: in_order(tool.first.fact))
     scores = run.latest_scores
     row: Row = {
-        "Tools.Name": list(tools),
-        "Tools.Calls": [len(uses) for uses in tools.values()],
-        "Tools.Errors": [sum(use.failed for use in uses) for uses in tools.values()],
-        "Tools.BadArguments": [sum(use.has_bad_arguments for use in uses) for uses in tools.values()],
-        "Tools.Retries": [sum(use.is_retry for use in uses) for uses in tools.values()],
-        "ToolDuration": run.tool_duration,
-        "Retrievals": len(found),
-        "RetrievalHits": sum(map(bool, found)),
+        "Tools.Name": [tool.first.name for tool in tools],
+        "Tools.Calls": [tool.calls for tool in tools],
+        "Tools.Errors": [tool.errors for tool in tools],
+        "Tools.BadArguments": [tool.bad_arguments for tool in tools],
+        "Tools.Retries": [tool.retries for tool in tools],
+        "ToolDuration": run.tools.duration,
+        "Retrievals": run.totals["retrievals"],
+        "RetrievalHits": run.totals["retrieval_hits"],
         "TimedOut": run.timed_out,
         "Cause": next((cause.name for cause in diagnose(run)), ""),
         "Scores": {name: as_number(score) for name, score in scores.items()},
@@ -140,13 +129,10 @@ def _analysis(run: Run) -> Row:
     return row
 
 
-def _without_explanations(fact: Fact) -> Fact:
-    return msgspec.structs.replace(fact, scores=[msgspec.structs.replace(s, explanation="") for s in fact.scores])
-
-
-def score_rows(run: Run, scored: list[Fact], now: float) -> Iterator[Row]:
+def score_rows(growing: GrowingRun, scored: list[Fact], now: float) -> Iterator[Row]:
     """A score can reach two traces: its sender's, and that of the response it names. The second wins."""
-    responses = {entry.step.response_id: entry.fact for entry in run.entries if entry.step.response_id}
+    run, named = growing.run, {score.response_id for fact in scored for score in fact.scores} - {""}
+    responses = {e.step.response_id: e.fact for e in growing.steps() if e.step.response_id in named} if named else {}
     has_trace = is_trace_id(run.trace_id)
     for fact in scored:
         for score in fact.scores:

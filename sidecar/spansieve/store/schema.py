@@ -15,16 +15,20 @@ MIGRATIONS = [
     file.read_text() for file in sorted(files(__package__).joinpath("migrations").iterdir(), key=lambda f: f.name)
 ]
 OWNER = "spansieve"
-CONTENT_TABLES = ("otel_traces", "otel_traces_trace_id_ts", "otel_logs")
-METRICS_TABLES = ("spansieve_steps", "spansieve_runs", "spansieve_scores")
+CONTENT_TABLES = ("otel_traces", "otel_traces_trace_id_ts", "otel_logs", "spansieve_shelf")
+METRICS_TABLES = ("spansieve_steps", "spansieve_runs", "spansieve_scores", "spansieve_ledgers")
 
 _VERSION_TABLE = f"""CREATE TABLE IF NOT EXISTS {{db}}.spansieve_schema {{on_cluster}} (
     Version UInt32,
     AppliedAt DateTime('UTC') DEFAULT now()
 ) ENGINE = MergeTree ORDER BY Version SETTINGS {{durable}} COMMENT '{OWNER}'"""
+OLD_PARTS_SECONDS = 30
 _DURABLE = (
-    "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 30"
+    "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,"
+    f" old_parts_lifetime = {OLD_PARTS_SECONDS}"
 )
+# A merge of wide rows takes about 100 MB for each part, and embedded ClickHouse takes that in our process.
+_FRUGAL_MERGES = "max_parts_to_merge_at_once = 3"
 _THEIRS = "spansieve schema, applied by its owner"
 _ENGINE = re.compile(r"ENGINE = (\w*MergeTree)(?:\((\w+)\))?")
 
@@ -46,6 +50,17 @@ class Schema:
         on_cluster = f"ON CLUSTER '{cluster}'" if cluster else ""
         sql = sql.format(db=self._db, on_cluster=on_cluster, durable=_DURABLE).strip()
         return _ENGINE.sub(_replicated, sql) if cluster else sql
+
+    def table(self, name: str) -> str:
+        return f"{self._db}.{name}"
+
+    def hide(self, table: str, condition: str) -> str:
+        """A lightweight delete: quick, but the rows stay on disk until their part is rewritten."""
+        return f"{self._render(f'DELETE FROM {{db}}.{table} {{on_cluster}}')} WHERE {condition}"
+
+    def is_ours(self, client: Client) -> bool:
+        """Otherwise the user owns the tables' definitions."""
+        return self._tables(client)["spansieve_schema"][0] == OWNER
 
     def alter(self, table: str, change: str) -> str:
         return f"{self._render(f'ALTER TABLE {{db}}.{table} {{on_cluster}}')} {change}"
@@ -72,7 +87,7 @@ class Schema:
         content, metrics = (
             f"TTL ReceivedAt + toIntervalSecond({int(s)})" for s in (self._retention.content, self._retention.metrics)
         )
-        for table in (*CONTENT_TABLES, *METRICS_TABLES, "spansieve_audit"):
+        for table in (*CONTENT_TABLES, *METRICS_TABLES, "spansieve_audit", "spansieve_tombstones"):
             wanted = content if table in CONTENT_TABLES else metrics
             if f"{wanted} SETTINGS" not in definitions.get(table, ""):
                 yield self.alter(table, f"MODIFY {wanted}")
@@ -101,6 +116,9 @@ class Schema:
         definitions = {name: definition for name, (_, definition) in self._tables(client).items()}
         for statement in self.retention_statements(definitions):
             client.command(statement)
+        for table in CONTENT_TABLES if self._config.url is None else ():
+            if _FRUGAL_MERGES not in definitions[table]:
+                client.command(self.alter(table, f"MODIFY SETTING {_FRUGAL_MERGES}"))
 
     def _version(self, client: Client) -> int:
         version = client.query(f"SELECT max(Version) FROM {self._db}.spansieve_schema").result_rows[0][0]

@@ -5,192 +5,167 @@ records do not, so whenever they may be there already, the table is asked first.
 would not do: after a kill at the wrong moment it reports success and stores nothing.
 """
 
+import logging
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
-from clickhouse_connect.driver import Client
-from clickhouse_connect.driver.exceptions import DatabaseError, DataError
-from clickhouse_connect.driver.insert import InsertContext
+from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
 
-from spansieve.runs.facts import distinct
-from spansieve.runs.run import Run
 from spansieve.sample.verdict import Verdict
-from spansieve.spool.outbox import Batch, Refused
-from spansieve.spool.pieces import is_trace_id
-from spansieve.spool.spool import HeldTrace
-from spansieve.store.config import ClickHouseConfig
+from spansieve.spool.outbox import Batch
+from spansieve.spool.parcels import ROWS, Parcel, in_chunks
+from spansieve.spool.pieces import LOG_RECORD, SCORE, is_trace_id
+from spansieve.spool.spool import Spool
+from spansieve.store import run_writer
 from spansieve.store.connection import cause
-from spansieve.store.content_rows import Row, content_rows, time_range_rows
-from spansieve.store.run_rows import Ledger, run_row, score_rows, step_row, unpack_ledger
+from spansieve.store.content_rows import content_row, origin_columns, time_range_rows
+from spansieve.store.inserts import quoted
+from spansieve.store.reader import Row
+from spansieve.store.run_writer import RunRows, RunWriter
+from spansieve.store.store import Store
 
-# Errors that are about a row. Any other may pass, and the batch is tried again.
-_BAD_ROW = frozenset(
-    "VIOLATED_CONSTRAINT FUNCTION_THROW_IF_VALUE_IS_NON_ZERO TOO_LARGE_STRING_SIZE TOO_LARGE_ARRAY_SIZE "
-    "INCORRECT_DATA VALUE_IS_OUT_OF_RANGE_OF_DATA_TYPE ARGUMENT_OUT_OF_BOUND DECIMAL_OVERFLOW "
-    "CANNOT_PARSE_TEXT CANNOT_PARSE_NUMBER CANNOT_PARSE_DATETIME CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN".split()
-)
-_RECORD_ID = {"otel_traces": "SpanId", "otel_logs": "RecordId"}
+log = logging.getLogger(__name__)
+
+_SPANS = "otel_traces"
+_RECORD_ID = {_SPANS: "SpanId", "otel_logs": "RecordId"}
 _IDS_PER_QUERY = 2000
+# Each row repeats its resource, so a small batch can make a large insert.
+_INSERT_BYTES = 16 << 20
+
+
+class _Record(NamedTuple):
+    table: str
+    row: Row
+    # The table may have it already.
+    is_in_doubt: bool
+    has_failure: bool = False
+
+    @property
+    def id(self) -> tuple[str, str]:
+        return self.row["TraceId"], self.row[_RECORD_ID[self.table]]
 
 
 class Writer:
-    def __init__(self, client: Client, config: ClickHouseConfig, adopt: Callable[[HeldTrace, Verdict], None]) -> None:
-        self._client = client
-        self._database = config.database
-        # What was written must be seen by the next question, whichever replica gets it.
-        self._quorum = {"insert_quorum": "auto", "insert_quorum_parallel": 0} if config.cluster else {}
-        if config.url:
-            client.set_client_setting("select_sequential_consistency", 1)
-        self._adopt = adopt
-        self._contexts: dict[str, InsertContext] = {}
+    """The store as a sink."""
 
-    def write(self, batch: Batch) -> Refused:
-        """Returns the rows that ClickHouse will not take."""
-        now = time.time()
-        ledgers = self._recall(batch.runs)
-        tables: dict[str, list[Row]] = defaultdict(list)
-        verdicts = {trace.id: trace.verdict for trace in batch.traces.values() if trace.verdict}
-        for trace in batch.runs:
-            ledger, revision = ledgers.get(trace.key, (None, 0))
-            verdicts[trace.id] = self._reconcile(trace, verdicts[trace.id], ledger)
-            revision = max(revision + 1, time.time_ns())
-            _add_run(tables, trace, verdicts[trace.id], ledger, revision, bool(batch.earlier_attempts), now)
-        in_doubt: set[str] = set()
-        for delivery in batch.deliveries:
-            trace = delivery.trace
-            ledger = ledgers.get(trace.key, (None, 0))[0]
-            for table, row in content_rows(delivery, verdicts[trace.id]):
-                tables[table].append(row)
-                if (
-                    batch.earlier_attempts
-                    or trace.forgotten
-                    or not is_trace_id(trace.key)
-                    or _is_foreign(trace, ledger)
-                ):
-                    in_doubt.add(row["TraceId"])
-        tables["otel_traces_trace_id_ts"] = time_range_rows(tables["otel_traces"])
+    name = "clickhouse"
+    batch_bytes = 32 << 20
+
+    def __init__(self, store: Store, spool: Spool) -> None:
+        self.runs = RunWriter(store, spool)
+        self._store = store
+        self._schema = store.schema
+
+    def write(self, batch: Batch) -> None:
+        runs = self.runs.rows(batch)
+        for number, records in enumerate(in_chunks(_records(batch, runs), _INSERT_BYTES)):
+            if number:
+                self._store.release_memory()
+            spans = [record.row for record in records if record.table == _SPANS]
+            self._insert("otel_traces_trace_id_ts", time_range_rows(spans), batch)
+            self._write_records(records, batch)
+        for table in run_writer.TABLES:
+            self._insert(table, runs.tables[table], batch)
+        self.runs.remember(runs)
+
+    def send(self, parcels: Sequence[Parcel]) -> list[Parcel]:
+        """Rows that were set aside. Returns those that are refused again."""
+        batch = Batch(refused=[parcel for parcel in parcels if parcel.form != ROWS])
+        rows = [item for parcel in parcels if parcel.form == ROWS for item in msgspec.json.decode(parcel.data).items()]
+        self._write_records([_Record(table, row, True) for table, row in rows if table in _RECORD_ID], batch)
+        for table in ("otel_traces_trace_id_ts", *run_writer.TABLES):
+            self._insert(table, [row for name, row in rows if name == table], batch)
+        return batch.refused
+
+    def _write_records(self, records: list[_Record], batch: Batch) -> None:
         for table in _RECORD_ID:
-            tables[table] = self._missing(table, tables[table], in_doubt, batch)
-        refused: Refused = []
-        # The run's row goes last: whoever sees it finds the rest, and its ledger says which steps are written.
-        for table in (
-            "otel_traces_trace_id_ts",
-            *_RECORD_ID,
-            "spansieve_scores",
-            "spansieve_steps",
-            "spansieve_runs",
-        ):
-            self._insert(table, tables[table], batch.attempt, refused)
-        return refused
+            self._insert(
+                table, self._missing(table, [record for record in records if record.table == table], batch), batch
+            )
 
-    def _recall(self, traces: Sequence[HeldTrace]) -> dict[bytes, tuple[Ledger, int]]:
-        ids = [trace.key.hex() for trace in traces if is_trace_id(trace.key)]
-        if not ids:
-            return {}
-        found = self._client.query(
-            f"SELECT TraceId, Ledger, Revision FROM `{self._database}`.spansieve_runs"
-            f" PREWHERE TraceId IN {quoted(ids)} ORDER BY Revision DESC LIMIT 1 BY TraceId",
-        )
-        return {bytes.fromhex(id_): (unpack_ledger(data), revision) for id_, data, revision in found.result_rows}
-
-    def _reconcile(self, trace: HeldTrace, verdict: Verdict, ledger: Ledger | None) -> Verdict:
-        """The store can know more than the spool: from another replica, or from before the spool's memory."""
-        if ledger is None:
-            return verdict
-        known = verdict
-        if ledger.verdict.kept and (not verdict.kept or ledger.verdict.partial):
-            known = ledger.verdict
-        elif verdict.kept and not ledger.verdict.kept:
-            held = {fact.id for fact in trace.facts()}
-            if any(fact.id not in held for fact in ledger.facts):
-                known = msgspec.structs.replace(verdict, partial=True)
-        if known != verdict:
-            self._adopt(trace, known)
-        return known
-
-    def _missing(self, table: str, rows: list[Row], in_doubt: set[str], batch: Batch) -> list[Row]:
-        column = _RECORD_ID[table]
-        unsure = [row for row in rows if row["TraceId"] in in_doubt]
+    def _missing(self, table: str, records: list[_Record], batch: Batch) -> list[Row]:
+        """A copy that shows a failure takes the place of a stored one whose status is no error."""
+        unsure = [record for record in records if record.is_in_doubt]
         if not unsure:
-            return rows
-        present: set[tuple[str, str]] = set()
+            return [record.row for record in records]
         # Under an earlier insert's query id, a server refuses the question until that insert has ended.
         for attempt in batch.earlier_attempts - {batch.attempt}:
-            self._client.query("SELECT 1", settings=self._query_id(attempt, table))
+            self._ask("SELECT 1", attempt, table)
+        missing: dict[tuple[str, str], _Record] = {}
+        for record in records:
+            if record.id not in missing or record.has_failure:
+                missing[record.id] = record
         for at in range(0, len(unsure), _IDS_PER_QUERY):
-            some = unsure[at : at + _IDS_PER_QUERY]
-            # A record without a time of its own got that of its arrival, which differs for a second copy.
-            earliest = min(row["Timestamp"] for row in some) - 86_400 * 10**9
-            found = self._client.query(
-                f"SELECT TraceId, {column} FROM `{self._database}`.{table}"
-                f" WHERE TraceId IN {quoted({row['TraceId'] for row in some})}"
-                f" AND {column} IN {quoted(row[column] for row in some)}"
-                f" AND Timestamp >= fromUnixTimestamp64Nano(toInt64({min(max(earliest, 0), time.time_ns())}))",
-                settings=self._query_id(batch.attempt, table),
-            )
-            present.update(map(tuple, found.result_rows))
-        missing = {(row["TraceId"], row[column]): row for row in rows}
-        return [row for key, row in missing.items() if key not in present]
+            outdated = []
+            for id_, is_final in self._stored(table, unsure[at : at + _IDS_PER_QUERY], batch.attempt).items():
+                if id_ in missing and missing[id_].has_failure and not is_final:
+                    outdated.append(id_)
+                else:
+                    missing.pop(id_, None)
+            self._delete_spans(outdated)
+        return [record.row for record in missing.values()]
 
-    @staticmethod
-    def _query_id(attempt: str, table: str) -> dict[str, Any]:
-        return {"query_id": f"spansieve-{attempt}-{table}"}
+    def _stored(self, table: str, records: list[_Record], attempt: str) -> dict[tuple[str, str], bool]:
+        column, is_final = _RECORD_ID[table], "max(StatusCode = 'Error')" if table == _SPANS else "1"
+        # A record without a time of its own got that of its arrival, which differs for a second copy.
+        earliest = min(record.row["Timestamp"] for record in records) - 86_400 * 10**9
+        traces, ids = zip(*(record.id for record in records), strict=True)
+        found = self._ask(
+            f"SELECT TraceId, {column}, {is_final} FROM {self._schema.table(table)}"
+            f" WHERE TraceId IN {quoted(set(traces))} AND {column} IN {quoted(ids)}"
+            f" AND Timestamp >= fromUnixTimestamp64Nano(toInt64({min(max(earliest, 0), time.time_ns())}))"
+            f" GROUP BY TraceId, {column}",
+            attempt,
+            table,
+        )
+        wanted = set(zip(traces, ids, strict=True))
+        return {(trace, id_): bool(final) for trace, id_, final in found if (trace, id_) in wanted}
 
-    def _insert(self, table: str, rows: list[Row], attempt: str, refused: Refused) -> None:
-        """A refused insert is halved until the rows at fault are alone."""
-        if not rows:
+    def _ask(self, sql: str, attempt: str, table: str) -> Sequence[Sequence[Any]]:
+        with self._store.client() as client:
+            return client.query(sql, settings={"query_id": _query_id(attempt, table)}).result_rows
+
+    def _delete_spans(self, ids: list[tuple[str, str]]) -> None:
+        if not ids:
             return
-        if table not in self._contexts:
-            settings = {"insert_deduplicate": 0, "async_insert": 0, "max_partitions_per_insert_block": 0}
-            self._contexts[table] = self._client.create_insert_context(
-                table, list(rows[0]), self._database, settings=settings | self._quorum
-            )
-        context = self._contexts[table]
-        context.settings |= self._query_id(attempt, table)
-        try:
-            context.data = [list(row.values()) for row in rows]
-            self._client.insert(context=context)
-        except DatabaseError as error:
-            del self._contexts[table]
-            if not isinstance(error, DataError) and cause(error) not in _BAD_ROW:
-                raise
-            if len(rows) == 1:
-                refused.append((bytes.fromhex(rows[0]["TraceId"]), cause(error), {table: rows[0]}))
-                return
-            self._insert(table, rows[: len(rows) // 2], attempt, refused)
-            self._insert(table, rows[len(rows) // 2 :], attempt, refused)
+        traces, both = quoted({trace for trace, _ in ids}), quoted(map("".join, ids))
+        with self._store.client() as client:
+            try:
+                client.command(self._schema.hide(_SPANS, f"TraceId IN {traces} AND TraceId || SpanId IN {both}"))
+            except DatabaseError as error:
+                if isinstance(error, OperationalError):
+                    raise
+                log.warning("%d spans came again with a failure, and both copies stay: %s", len(ids), cause(error))
+
+    def _insert(self, table: str, rows: list[Row], batch: Batch) -> None:
+        def refuse(row: Row, why: str) -> None:
+            own_id = LOG_RECORD.hex() + row["RecordId"] if "RecordId" in row else SCORE.hex() + row.get("ScoreId", "")
+            data = msgspec.json.encode({table: row})
+            batch.refused.append(Parcel(bytes.fromhex(row["TraceId"] or own_id), ROWS, data, row["ReceivedAt"], 1, why))
+
+        if rows:
+            with self._store.client() as client:
+                self._store.inserter.insert_good(client, table, rows, _query_id(batch.attempt, table), refuse)
 
 
-def quoted(hex_ids: Iterable[str]) -> str:
-    return "('" + "','".join(hex_ids) + "')"
+def _query_id(attempt: str, table: str) -> str:
+    return f"spansieve-{attempt}-{table}"
 
 
-def _is_foreign(trace: HeldTrace, ledger: Ledger | None) -> bool:
-    """Another spool saw this trace first, and may have stored these very records."""
-    return ledger is not None and ledger.arrived != trace.arrived
-
-
-def _add_run(
-    tables: dict[str, list[Row]],
-    trace: HeldTrace,
-    verdict: Verdict,
-    ledger: Ledger | None,
-    revision: int,
-    is_retry: bool,
-    now: float,
-) -> None:
-    before = Run(trace.key, distinct(ledger.facts if ledger else ()))
-    run = Run(trace.key, distinct(chain(trace.facts(), before.facts.values())))
-    arrived = ledger.arrived if ledger else trace.arrived
-    tables["spansieve_scores"] += score_rows(run, [fact for fact in trace.facts() if fact.scores], now)
-    if not run.is_genai or not is_trace_id(trace.key):
-        return
-    written = {} if is_retry else {entry.fact.id: step_row(before, entry, arrived) for entry in before.entries}
-    for entry in run.entries:
-        if (row := step_row(run, entry, arrived)) != written.get(entry.fact.id):
-            tables["spansieve_steps"].append(row | {"Revision": revision})
-    tables["spansieve_runs"].append(run_row(run, verdict, arrived) | {"Revision": revision})
+def _records(batch: Batch, runs: RunRows) -> Iterator[tuple[_Record, int]]:
+    """Each with its size as a row."""
+    for delivery in batch.deliveries:
+        trace, columns = delivery.trace, None
+        verdict = runs.verdicts.get(trace.id) or trace.verdict or Verdict(True)
+        is_in_doubt = bool(batch.earlier_attempts) or delivery.replaces or trace.forgotten
+        is_in_doubt = is_in_doubt or not is_trace_id(trace.key) or trace.id in runs.foreign
+        for record, fact in delivery.records:
+            try:
+                columns = columns or origin_columns(delivery)
+                table, row = content_row(record, fact, columns, verdict)
+            except Exception as error:
+                batch.refused.append(delivery.unreadable(record.SerializeToString(), fact, error))
+            else:
+                yield _Record(table, row, is_in_doubt, fact.has_failure), delivery.group.origin_bytes + fact.size

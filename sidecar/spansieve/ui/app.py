@@ -1,5 +1,6 @@
 """Routes. Each view answers as a page, and under /api as JSON."""
 
+import asyncio
 import csv
 import io
 import json
@@ -18,6 +19,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from spansieve.cancelling import Scope
 from spansieve.coalesce.loose import structure
 from spansieve.config import Config
 from spansieve.errors import NotFoundError, RefusedError, TooLargeError, UserError, describe
@@ -125,7 +127,12 @@ def explorer_app(explorer: Explorer, config: Config) -> Starlette:
                 async for chunk in request.stream():
                     if len(body := body + chunk) > _MAX_BODY:
                         raise TooLargeError("the request is over 1 MiB")
-                response = await run_in_threadpool(answer, request, who, body)
+                with (scope := Scope()).entered():
+                    watching = asyncio.create_task(_cancel_on_leaving(request, scope))
+                    try:
+                        response = await run_in_threadpool(answer, request, who, body)
+                    finally:
+                        watching.cancel()
             except Exception as error:
                 status, message = _failure(error)
                 is_api = request.url.path.startswith("/api")
@@ -171,6 +178,12 @@ def explorer_app(explorer: Explorer, config: Config) -> Starlette:
             Mount("/static", StaticFiles(directory=str(files(__package__) / "static"))),
         ]
     )
+
+
+async def _cancel_on_leaving(request: Request, scope: Scope) -> None:
+    """The body has been read, so what comes next is the end of the connection."""
+    if (await request.receive())["type"] == "http.disconnect":
+        scope.cancel()
 
 
 def _failure(error: Exception) -> tuple[int, str]:
