@@ -24,8 +24,8 @@ import systems
 import traffic
 from accuracy import presidio_finder
 from harness.processes import KEEP_ALL, SPANSIEVE, Sidecar, eventually
+from spansieve.cli.samples import sample_runs
 from spansieve.otlp.signals import TRACES
-from spansieve.samples import sample_runs
 
 Row = Sequence[object]
 REQUESTS = {"agent runs": 200, "single turns": 60, "small spans": 200, "Chinese": 100, "1 MB prompts": 12}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from spansieve import semconv as sc
 from spansieve.coalesce.dialect import Alias, alias
 from spansieve.coalesce.dialects import DIALECTS
+from spansieve.otlp import semconv as sc
 
 PAGE = Path(__file__).parents[1] / "docs" / "attributes.md"
 _INTRODUCTION = """# Attributes by dialect

@@ -14,24 +14,24 @@ from tempfile import NamedTemporaryFile
 import atheris
 
 with atheris.instrument_imports(include=["spansieve"]):
+    from spansieve.base.errors import RefusedError, UserError
     from spansieve.config import Config, load_config
     from spansieve.erasure.values import read_values
-    from spansieve.errors import RefusedError, UserError
-    from spansieve.explore.filters import RunFilter, parse
     from spansieve.otlp.attributes import Attributes
     from spansieve.otlp.decode import Payload
     from spansieve.otlp.files import read_requests
     from spansieve.otlp.signals import TRACES
     from spansieve.pipeline.cleaner import Cleaner
     from spansieve.pipeline.work import Reply
+    from spansieve.query.filters import RunFilter, parse
     from spansieve.redact.config import RedactionConfig
     from spansieve.redact.redactor import Redactor
     from spansieve.runs.facts import distinct, unpack
     from spansieve.runs.run import Run
-    from spansieve.sample.ottl import compile_condition
-    from spansieve.sample.verdict import Verdict
-    from spansieve.store.ledgers import Ledger
-    from spansieve.store.run_rows import run_row
+    from spansieve.sampling.ottl import compile_condition
+    from spansieve.sampling.verdict import Verdict
+    from spansieve.sinks.clickhouse.ledgers import Ledger
+    from spansieve.sinks.clickhouse.run_rows import run_row
 
 
 class _Fail(logging.Handler):

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from harness import otlp
 from harness.runs import attributes_of, clean, coalesced, run_of
-from spansieve import semconv as sc
+from spansieve.base.json_values import structure
 from spansieve.coalesce.dialect import alias
 from spansieve.coalesce.dialects import DIALECTS
 from spansieve.coalesce.fields import FIELDS
-from spansieve.coalesce.loose import structure
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.values import to_dict
 
 LEAN = {"coalesce": {"keep_originals": False}}

@@ -1,7 +1,7 @@
 import pytest
 
+from spansieve.base.errors import UserError
 from spansieve.config import load_config
-from spansieve.errors import UserError
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ import yaml
 from harness import otlp
 from harness.certificates import make_certificate
 from harness.processes import COLLECTOR, KEEP_NONE, ROOT, STOCK_COLLECTOR, eventually, export, free_address, run_cli
+from spansieve.cli.samples import sample_runs
 from spansieve.otlp.signals import TRACES
 from spansieve.otlp.values import to_dict
-from spansieve.samples import sample_runs
 
 DEPLOY = ROOT / "deploy"
 DASHBOARD = json.loads((DEPLOY / "grafana" / "dashboard.json").read_text())

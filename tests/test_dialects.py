@@ -8,7 +8,7 @@ import pytest
 
 from harness import otlp
 from harness.processes import KEEP_ALL
-from spansieve.coalesce.loose import dig
+from spansieve.base.json_values import dig
 from spansieve.runs.conversation import exchange
 
 # These two report cached tokens only inside JSON or a repr, so their `expected.json` has none.

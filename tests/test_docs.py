@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from harness.processes import ROOT
+from spansieve.base.settings import tidy_keys
 from spansieve.config import Config
-from spansieve.options import tidy_keys
 from spansieve.pipeline.metrics import Metrics
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

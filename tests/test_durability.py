@@ -14,7 +14,7 @@ import pytest
 from harness import otlp
 from harness.load import Sender, Traffic
 from harness.processes import KEEP_ALL, KEEP_NONE, eventually
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 
 
 def is_gone(pid):

@@ -15,8 +15,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from harness import otlp
 from harness.processes import KEEP_NONE
-from spansieve import semconv as sc
-from spansieve.samples import SERVICE, sample_runs
+from spansieve.cli.samples import SERVICE, sample_runs
+from spansieve.otlp import semconv as sc
 
 HOSTILE = "=HYPERLINK(1)<img src=x onerror=alert(1)></script>'; DROP TABLE x --\x1b[2J[red]"
 CAUSES = ["bad_arguments", "broken_tool", "empty_retrieval", "cut_off", "loop", "unanswered_call", "model"]

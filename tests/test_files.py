@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import otlp
-from spansieve.errors import RefusedError
+from spansieve.base.errors import RefusedError
 from spansieve.otlp.decode import decode
 from spansieve.otlp.files import read_requests
 

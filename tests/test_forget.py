@@ -10,7 +10,7 @@ import zstandard
 
 from harness import otlp
 from harness.processes import KEEP_ALL, KEEP_NONE, eventually
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 
 
 @pytest.fixture(scope="module", params=["embedded", "server"])

@@ -8,9 +8,9 @@ import pytest
 from spansieve.runs.facts import Fact, FailedResult, Score, Step, Usage, distinct
 from spansieve.runs.growth import GrowingRun
 from spansieve.runs.run import Run
-from spansieve.sample.verdict import Verdict
-from spansieve.store.ledgers import Ledger
-from spansieve.store.run_rows import run_row, step_row
+from spansieve.sampling.verdict import Verdict
+from spansieve.sinks.clickhouse.ledgers import Ledger
+from spansieve.sinks.clickhouse.run_rows import run_row, step_row
 
 TRACE, LEDGER = b"t" * 16, Ledger(Verdict(True), 1.0, [])
 

@@ -9,7 +9,7 @@ import pytest
 from harness import otlp
 from harness.load import Traffic
 from harness.processes import KEEP_ALL, eventually
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.values import to_dict
 
 STORES = pytest.mark.parametrize("store", ["embedded", "server", "none"])

@@ -9,7 +9,7 @@ import pytest
 
 from harness import otlp
 from harness.processes import KEEP_ALL, eventually
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 
 FAILING_SCORES = {"policies": [{"name": "scored", "type": "score"}]}
 

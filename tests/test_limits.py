@@ -18,8 +18,8 @@ import pytest
 
 from harness import otlp
 from harness.processes import KEEP_ALL, SPANSIEVE, UNLIMITED, eventually
-from spansieve.cache import Cache
-from spansieve.options import split_address
+from spansieve.base.cache import Cache
+from spansieve.base.settings import split_address
 from spansieve.otlp.values import to_dict
 
 MIB = 1 << 20

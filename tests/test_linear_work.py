@@ -7,8 +7,8 @@ import pytest
 
 from harness import otlp
 from harness.shapes import SHAPES, counted_work
-from spansieve import semconv as sc
 from spansieve.config import Config
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.decode import Payload
 from spansieve.pipeline.engine import Engine
 from spansieve.redact.config import RedactionConfig

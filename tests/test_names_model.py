@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 from spansieve.redact.names import DEFAULT_MODEL, NameFinder, prepare_model
 from spansieve.redact.names.transformer import Transformer
 

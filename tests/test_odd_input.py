@@ -15,7 +15,7 @@ import zstandard
 
 from harness import otlp
 from harness.processes import KEEP_ALL, KEEP_NONE, eventually
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 from spansieve.spool.pieces import pack_body, unpack_body
 
 EMAIL = "ana@example.org"

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 
 from harness import otlp
 from harness.runs import clean, run_of, span_reader
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.values import to_dict
-from spansieve.sample.config import SamplingConfig
-from spansieve.sample.policies import Trace
-from spansieve.sample.sampler import Sampler
-from spansieve.sample.stamp import stamp
-from spansieve.sample.verdict import SPACE, Verdict, explicit_randomness, threshold_of
+from spansieve.sampling.config import SamplingConfig
+from spansieve.sampling.policies import Trace
+from spansieve.sampling.sampler import Sampler
+from spansieve.sampling.stamp import stamp
+from spansieve.sampling.verdict import SPACE, Verdict, explicit_randomness, threshold_of
 
 TRACE = os.urandom(16)
 

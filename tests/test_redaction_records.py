@@ -7,8 +7,8 @@ import pytest
 from google.protobuf.descriptor import FieldDescriptor
 
 from harness import otlp
+from spansieve.base.errors import UserError
 from spansieve.config import Config
-from spansieve.errors import UserError
 from spansieve.otlp.decode import Payload
 from spansieve.otlp.signals import LOGS, TRACES
 from spansieve.otlp.values import to_dict

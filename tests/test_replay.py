@@ -17,10 +17,10 @@ from harness import otlp
 from harness.model import Model, calls
 from harness.processes import KEEP_ALL, ROOT, free_address
 from spansieve import replay as api
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
+from spansieve.cli.samples import SERVICE, sample_runs
 from spansieve.replay import Answer, Expect, ToolCall
 from spansieve.replay.steps import judge_step
-from spansieve.samples import SERVICE, sample_runs
 
 LOSSY = {"otel-genai-openai-truncated", "openlit-2025"}
 

@@ -12,7 +12,7 @@ from genai_prices.data_snapshot import get_snapshot
 
 from harness import otlp
 from harness.runs import run_of
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 from spansieve.runs.facts import Step, Usage
 from spansieve.runs.prices import Prices
 from spansieve.runs.run import Run

@@ -10,8 +10,8 @@ import pytest
 from harness import otlp
 from harness.certificates import make_certificate
 from harness.processes import KEEP_ALL, export
+from spansieve.base.errors import UserError
 from spansieve.config import Config, load_config
-from spansieve.errors import UserError
 
 WRITE, READ = secrets.token_hex(16), secrets.token_hex(16)
 PROTOBUF = {"content-type": "application/x-protobuf"}

@@ -17,7 +17,7 @@ from spansieve.pipeline.cleaner import Cleaner
 from spansieve.pipeline.decider import Decider
 from spansieve.pipeline.metrics import Metrics
 from spansieve.pipeline.work import Reply
-from spansieve.sample.sampler import Sampler
+from spansieve.sampling.sampler import Sampler
 from spansieve.spool.database import Database
 from spansieve.spool.outbox import Outbox
 from spansieve.spool.spool import Spool

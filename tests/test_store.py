@@ -7,11 +7,11 @@ import pytest
 
 from harness import otlp
 from harness.processes import KEEP_ALL, eventually
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
+from spansieve.sinks.clickhouse import schema
+from spansieve.sinks.clickhouse.config import ClickHouseConfig, RetentionConfig
+from spansieve.sinks.clickhouse.store import Store
 from spansieve.spool import database
-from spansieve.store import schema
-from spansieve.store.config import ClickHouseConfig, RetentionConfig
-from spansieve.store.store import Store
 
 # What the Collector's ClickHouse exporter inserts, and so what Grafana and ClickStack read.
 EXPORTER_COLUMNS = {

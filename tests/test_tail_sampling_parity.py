@@ -10,9 +10,9 @@ from harness import otlp
 from harness.processes import STOCK_COLLECTOR, export, free_address
 from harness.runs import clean, run_of, span_reader
 from spansieve.otlp.signals import TRACES
-from spansieve.sample.config import SamplingConfig
-from spansieve.sample.policies import Trace
-from spansieve.sample.sampler import Sampler
+from spansieve.sampling.config import SamplingConfig
+from spansieve.sampling.policies import Trace
+from spansieve.sampling.sampler import Sampler
 
 MS = 10**6
 START = 1_800_000_000 * 10**9

@@ -16,7 +16,7 @@ import msgspec
 from sources import Sources
 
 from spansieve.redact.chinese.model import COST_STEP, PATH, Tables
-from spansieve.redact.chinese.shapes import Shape
+from spansieve.redact.chinese.shapes import NameForm
 
 # The share of words in running text that are a name of each shape.
 PRIORS = {"han": 3e-3, "foreign": 1.5e-3, "japanese": 6e-5, "given": 2e-5, "familiar": 4e-5}
@@ -45,7 +45,7 @@ def common(frequencies: Mapping[str, float]) -> dict[str, float]:
     return {word: frequency for word, frequency in frequencies.items() if frequency >= RAREST}
 
 
-def fit(heads: Mapping[str, float], bodies: Iterable[str], longest: int, prior: float) -> Shape:
+def fit(heads: Mapping[str, float], bodies: Iterable[str], longest: int, prior: float) -> NameForm:
     bodies = [body for body in bodies if 0 < len(body) <= longest]
     anywhere = shares(Counter("".join(bodies)), len(bodies) * 0.1)
 
@@ -56,7 +56,7 @@ def fit(heads: Mapping[str, float], bodies: Iterable[str], longest: int, prior: 
     lengths = Counter(map(len, bodies))
     pairs = Counter(body[i : i + 2] for body in bodies for i in range(len(body) - 1))
     leads = Counter(char for body in bodies for char in body[:-1])
-    return Shape(
+    return NameForm(
         heads=shares(heads, prior),
         lengths=[0.0] + [round((lengths[n] + 1) / len(bodies), 5) for n in range(1, longest + 1)],
         only=position(body for body in bodies if len(body) == 1) if lengths[1] else {},
@@ -69,7 +69,7 @@ def fit(heads: Mapping[str, float], bodies: Iterable[str], longest: int, prior: 
     )
 
 
-def parse(shape: Shape, word: str) -> tuple[float, int]:
+def parse(shape: NameForm, word: str) -> tuple[float, int]:
     """Return the probability of `word` under `shape`, and the length of its head."""
     readings = (
         (chance, size)
@@ -81,7 +81,7 @@ def parse(shape: Shape, word: str) -> tuple[float, int]:
     return max(readings, default=(0.0, 0))
 
 
-def opening(word: str, shape: Shape) -> float:
+def opening(word: str, shape: NameForm) -> float:
     """Return roughly the probability that a name of `shape` begins with `word`."""
     tables = [shape.first, *[shape.middle or shape.last] * (len(shape.lengths) - 2)]
     return max(
@@ -131,13 +131,13 @@ class Builder:
             "japanese": japanese_given[::4],
         }
 
-    def fit_shapes(self, bodies: Mapping[str, list[str]]) -> dict[str, Shape]:
+    def fit_shapes(self, bodies: Mapping[str, list[str]]) -> dict[str, NameForm]:
         return {
             kind: fit(heads, self.seeds[kind] + bodies[kind], LONGEST_BODY[kind], PRIORS[kind])
             for kind, heads in self.heads.items()
         }
 
-    def judge(self, word: str, shapes: Mapping[str, Shape]) -> tuple[float, str, int]:
+    def judge(self, word: str, shapes: Mapping[str, NameForm]) -> tuple[float, str, int]:
         """Return the log-odds that `word` is a name, its likeliest shape and the length of its head."""
         (chance, size), kind = max((parse(shape, word), kind) for kind, shape in shapes.items())
         if len(word) < 2 or word in self.not_people or not (chance or word in self.people):
@@ -164,7 +164,7 @@ class Builder:
             odds -= max(math.log(frequency / chance) - 1, 0) * (1.5 if word in self.established else 0.5)
         return odds - commonness, kind, size
 
-    def learn(self) -> dict[str, Shape]:
+    def learn(self) -> dict[str, NameForm]:
         bodies = {
             "han": [name[1:] for name in self.people if name[0] in self.surnames],
             "foreign": [word for word, tag in self.tags.items() if tag == "nrt" and len(word) > 2],
@@ -202,18 +202,18 @@ class Builder:
                 table.pop(char, None)
         return shapes | {"given": self._given(shapes["han"]), "familiar": self._familiar(shapes["han"])}
 
-    def _given(self, han: Shape) -> Shape:
+    def _given(self, han: NameForm) -> NameForm:
         return msgspec.structs.replace(han, heads={"": PRIORS["given"]}, only={}, pairs={}, has_surname=False)
 
-    def _familiar(self, han: Shape) -> Shape:
+    def _familiar(self, han: NameForm) -> NameForm:
         """老王, 小李 and 阿强."""
         chars = Counter[str]()
         chars.update(shares({name: share for name, share in self.surnames.items() if len(name) == 1}, 0.8))
         chars.update(shares(han.only, 0.2))
         heads = shares({"老": 2, "小": 3, "阿": 1}, PRIORS["familiar"])
-        return Shape(heads, [0.0, 1.0], shares(chars), {}, {}, {}, {})
+        return NameForm(heads, [0.0, 1.0], shares(chars), {}, {}, {}, {})
 
-    def split_vocabulary(self, shapes: Mapping[str, Shape]) -> tuple[dict[str, float], dict[str, float]]:
+    def split_vocabulary(self, shapes: Mapping[str, NameForm]) -> tuple[dict[str, float], dict[str, float]]:
         """Share each word's frequency between its use as an ordinary word and as a name."""
         words, names = {}, {}
         for word, frequency in self.frequencies.items():
@@ -229,7 +229,7 @@ class Builder:
         return common(words), common(names)
 
 
-def openers(words: Mapping[str, float], names: Iterable[str], shapes: Mapping[str, Shape]) -> list[str]:
+def openers(words: Mapping[str, float], names: Iterable[str], shapes: Mapping[str, NameForm]) -> list[str]:
     """Return the words that are likely enough as the beginning of a name to be worth weighing."""
     prefixes = {name[:size] for name in names for size in range(2, len(name) + 1)}
     prefixes.update(prefix[0] for prefix in list(prefixes) if words.get(prefix[0], 0) < COMMON_CHARACTER)
@@ -243,7 +243,7 @@ def openers(words: Mapping[str, float], names: Iterable[str], shapes: Mapping[st
     )
 
 
-def straddlers(words: Mapping[str, float], han: Shape) -> list[str]:
+def straddlers(words: Mapping[str, float], han: NameForm) -> list[str]:
     """Return the words that are likely enough as a shorter word and then a surname."""
     return sorted(
         word

@@ -23,7 +23,7 @@ from spansieve.redact.names.lexicon import (
     PROPER_NOUN,
     SPELLING_SCALE,
     SPELLING_WEIGHTS,
-    Entry,
+    WordTraits,
     fold,
     letter_groups,
 )
@@ -55,7 +55,7 @@ def main() -> None:
     for word in words:
         title, lower, upper = (probability.get(form, _UNSEEN) for form in (word.title(), word, word.upper()))
         highest = max(title, lower, upper)
-        entry = Entry(
+        entry = WordTraits(
             0,
             _bucket(highest - _UNSEEN),
             _bucket(title - lower + 8) if highest > _UNSEEN else 0,
@@ -76,7 +76,7 @@ def main() -> None:
     print(len(words), "words; by suspicion:", np.bincount(traits[0]))
 
 
-def _suspicion(word: str, entry: Entry, technical_uses: int) -> int:
+def _suspicion(word: str, entry: WordTraits, technical_uses: int) -> int:
     common = entry.dictionary & COMMON_WORD
     listed = entry.given or entry.surname
     # Verbs of speech and words for relatives have vectors like those of names.

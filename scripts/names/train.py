@@ -12,9 +12,9 @@ from synthetic import CLOSE, OPEN, OPEN_UNSURE
 from torch import nn
 
 from spansieve.redact.names.features import TABLE_ROWS, features, word_features
-from spansieve.redact.names.gate import Gate
+from spansieve.redact.names.gate import NameGate
 from spansieve.redact.names.lexicon import DATA, UNKNOWN, Lexicon, fold
-from spansieve.redact.names.words import REACH, Shape, shape_of, split
+from spansieve.redact.names.words import REACH, WordShape, shape_of, split
 
 _WIDTH = 32
 _HIDDEN = 128
@@ -74,7 +74,7 @@ def unmark(marked: str) -> tuple[str, str]:
 def build_examples(chance: random.Random) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """Return the feature rows of each distinct part, windows of part numbers, and their labels."""
     lexicon = Lexicon()
-    gate = Gate(lexicon)
+    gate = NameGate(lexicon)
     numbers: dict[tuple[str, int], int] = {}
     windows, labels = array("i"), array("f")
     for marked in marked_texts(lexicon, chance):
@@ -89,14 +89,14 @@ def build_examples(chance: random.Random) -> tuple[torch.Tensor, torch.Tensor, t
         # Names come from the lexicon's own lists. Hiding that teaches what to do with unlisted ones.
         hidden = {i: chance.choices((0, 1, 2), (76, 12, 12))[0] for i in names}
         for i in sorted(chosen):
-            if len(parts[i]) > 1 and shape_of(parts[i]) < Shape.NUMBER and marks[offsets[i]] != OPEN_UNSURE:
+            if len(parts[i]) > 1 and shape_of(parts[i]) < WordShape.NUMBER and marks[offsets[i]] != OPEN_UNSURE:
                 keys = ((parts[j], hidden.get(j, 0)) for j in range(i - REACH, i + REACH + 1))
                 windows.extend(numbers.setdefault(key, len(numbers)) for key in keys)
                 labels.append(i in names)
 
     def describe(part: str, hiding: int) -> list[int]:
         entry = lexicon.entry(fold(part))
-        if not hiding or entry.frequency > 5 or shape_of(part) >= Shape.NUMBER:
+        if not hiding or entry.frequency > 5 or shape_of(part) >= WordShape.NUMBER:
             return features(part, lexicon)
         unlisted = hiding == 1 and entry.frequency > 1
         return word_features(part, entry._replace(given=0, surname=0) if unlisted else UNKNOWN, lexicon)

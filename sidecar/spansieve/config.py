@@ -13,15 +13,15 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from spansieve.base.errors import UserError
+from spansieve.base.listening import AuthConfig, ListenConfig, TlsConfig, is_local
+from spansieve.base.settings import Seconds, Section, expand, read_yaml, tidy_keys
 from spansieve.coalesce.config import CoalesceConfig
-from spansieve.errors import UserError
-from spansieve.forward.config import ForwardConfig
-from spansieve.options import Seconds, Section, expand, read_yaml, tidy_keys
 from spansieve.redact.config import RedactionConfig
 from spansieve.runs.prices import Price
-from spansieve.sample.config import SamplingConfig
-from spansieve.server.config import AuthConfig, ListenConfig, TlsConfig, is_local
-from spansieve.store.config import ClickHouseConfig, RetentionConfig
+from spansieve.sampling.config import SamplingConfig
+from spansieve.sinks.clickhouse.config import ClickHouseConfig, RetentionConfig
+from spansieve.sinks.otlp.config import ForwardConfig
 
 _ENV_PREFIX = "SPANSIEVE_"
 # Kubernetes sets these for a Service whose name starts with "spansieve". TEST_ is the test suite's.

@@ -22,9 +22,9 @@ import zstandard
 from prometheus_client.parser import text_string_to_metric_families
 
 from harness.otlp import signal_of
-from spansieve import datadir
+from spansieve.base import datadir
 from spansieve.otlp.signals import SIGNALS
-from spansieve.server.control import ControlClient
+from spansieve.service.control import ControlClient
 
 ROOT = Path(__file__).parents[2]
 SPANSIEVE = str(Path(sys.executable).with_name("spansieve"))
@@ -119,7 +119,8 @@ class Sidecar(Process):
 
     def call(self, name, *arguments):
         with closing(ControlClient(datadir.call(self.data_dir))) as client:
-            return getattr(client, name)(*arguments)
+            result = client.perform(name, arguments, {})
+            return b"".join(result) if name == "query" else result
 
     def flush(self, trace_ids):
         self.call("flush", [bytes.fromhex(trace_id) for trace_id in trace_ids])

@@ -5,8 +5,8 @@ import json
 import random
 
 from harness import otlp
-from spansieve import semconv as sc
 from spansieve.config import Config
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.decode import Payload
 from spansieve.pipeline.cleaner import Cleaner
 from spansieve.pipeline.work import Reply

@@ -7,15 +7,15 @@ from typing import Any
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spansieve import semconv as sc
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
+from spansieve.base.json_values import MalformedError, dumps, structure
 from spansieve.coalesce.config import CoalesceConfig
 from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias
 from spansieve.coalesce.dialects import DIALECTS
 from spansieve.coalesce.fields import FIELDS, RESHAPED, count, text
-from spansieve.coalesce.loose import MalformedError, dumps, structure
 from spansieve.coalesce.messages import is_bare_list, is_same
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.values import to_python
 

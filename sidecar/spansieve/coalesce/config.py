@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, field_validator
 
+from spansieve.base.json_values import as_list
+from spansieve.base.settings import Section
 from spansieve.coalesce.fields import FIELDS
-from spansieve.coalesce.loose import as_list
-from spansieve.options import Section
 
 
 class CoalesceConfig(Section):

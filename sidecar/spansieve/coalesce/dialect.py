@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from spansieve import semconv as sc
-from spansieve.coalesce.loose import dig, structure
+from spansieve.base.json_values import dig, structure
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import MalformedError, as_list, dumps, structure, take
 from spansieve.coalesce import messages
-from spansieve.coalesce.loose import MalformedError, as_list, dumps, structure, take
 from spansieve.coalesce.parts import to_parts
+from spansieve.otlp import semconv as sc
 
 MAX_COUNT = 2**40
 

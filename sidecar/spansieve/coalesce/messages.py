@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
+from spansieve.base.json_values import MalformedError, as_list, dumps, split_history, structure, take
 from spansieve.coalesce import parts as part_shapes
-from spansieve.coalesce.loose import MalformedError, as_list, dumps, split_history, structure, take
 from spansieve.coalesce.parts import is_part, to_part, to_parts
 
 Message = dict[str, Any]

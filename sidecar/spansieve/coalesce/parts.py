@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from spansieve.coalesce.loose import as_list, dig, structure, take
+from spansieve.base.json_values import as_list, dig, structure, take
 
 Part = dict[str, Any]
 

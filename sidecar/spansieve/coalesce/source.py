@@ -5,9 +5,9 @@ from typing import Any
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spansieve import semconv as sc
-from spansieve.cache import Cache
-from spansieve.coalesce.loose import structure
+from spansieve.base.cache import Cache
+from spansieve.base.json_values import structure
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.signals import Record
 from spansieve.otlp.values import to_dict, to_python

@@ -5,28 +5,33 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, Protocol, TypedDict
 
-from spansieve.cases.datasets import Datasets
+from spansieve.base.errors import UnavailableError, UserError, explain
 from spansieve.erasure import in_spool, in_store
 from spansieve.erasure.purge import Purge
 from spansieve.erasure.subjects import Kind, Search, Subject
-from spansieve.errors import UnavailableError, UserError, explain
 from spansieve.pipeline.engine import Engine
 from spansieve.pipeline.keys import keys_of
 from spansieve.redact.markers import Markers
+from spansieve.sinks.clickhouse import registers
 from spansieve.spool import tombstones
 from spansieve.spool.parcels import DAMAGED, Parcel
 from spansieve.spool.pieces import RESPONSE, SCORE, is_trace_id
 from spansieve.spool.shelf import LocalShelf
-from spansieve.store import registers
 
 log = logging.getLogger(__name__)
 
 _RESUME_SECONDS = 60
 
 
-class Report(NamedTuple):
+class Datasets(Protocol):
+    def documents(self) -> Iterator[dict[str, Any]]: ...
+
+    def erase(self, trace_ids: set[str]) -> None: ...
+
+
+class Report(TypedDict):
     traces: list[str]
     untraced: int
     # The places, among the subjects, of those that matched nothing.
@@ -64,7 +69,9 @@ class Eraser:
         for trace in traces:
             search.is_id("trace", trace.hex())
         unmatched = [place for place, subject in enumerate(subjects) if not subject.is_found]
-        return Report([trace.hex() for trace in traces], _count_untraced(keys), unmatched, doubts)
+        return Report(
+            traces=[trace.hex() for trace in traces], untraced=_count_untraced(keys), unmatched=unmatched, doubts=doubts
+        )
 
     def keep_finishing(self) -> None:
         pause = 0
@@ -95,7 +102,7 @@ class Eraser:
             with engine.store.patient_client() as client:
                 yield from in_store.stored_traces(client, engine.store.schema, named)
                 yield from in_store.find(client, engine.store.schema, search)
-        yield from map(bytes.fromhex, self._datasets.matching(search.in_case))
+        yield from (bytes.fromhex(case["trace_id"]) for case in self._datasets.documents() if search.in_case(case))
 
     def _parcels(self, doubts: list[str]) -> Iterator[Parcel]:
         damaged = 0

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from clickhouse_connect.driver import Client
 
 from spansieve.erasure.subjects import ID_PLACES, Kind, Search
+from spansieve.sinks.clickhouse.inserts import quoted
+from spansieve.sinks.clickhouse.schema import Schema
 from spansieve.spool.pieces import LOG_RECORD, SCORE, response_key
-from spansieve.store.inserts import quoted
-from spansieve.store.schema import Schema
 
 IDS_PER_STATEMENT = 2000
 # A log record or a score can be without a trace, and is then known by its own id.

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from spansieve.base.errors import UnavailableError, UserError
 from spansieve.erasure.in_store import IDS_PER_STATEMENT, OWN_IDS
-from spansieve.errors import UnavailableError, UserError
+from spansieve.sinks.clickhouse import shelf
+from spansieve.sinks.clickhouse.inserts import quoted
+from spansieve.sinks.clickhouse.schema import CONTENT_TABLES, METRICS_TABLES, OLD_PARTS_SECONDS
+from spansieve.sinks.clickhouse.store import Store
 from spansieve.spool.pieces import is_trace_id
-from spansieve.store import shelf
-from spansieve.store.inserts import quoted
-from spansieve.store.schema import CONTENT_TABLES, METRICS_TABLES, OLD_PARTS_SECONDS
-from spansieve.store.store import Store
 
 _TABLES = (*CONTENT_TABLES, *METRICS_TABLES)
 _ROUNDS = 3

@@ -3,15 +3,14 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 from urllib.parse import quote, quote_plus
 
 import msgspec
 from google.protobuf.message import Message
 
-from spansieve import semconv as sc
-from spansieve.cases.case import Case
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.attributes import Attributes
 from spansieve.redact.findings import EMAIL_ADDRESS, PERSON, PHONE_NUMBER
 from spansieve.redact.markers import Markers
@@ -88,10 +87,10 @@ class Search:
         text = data.decode(errors="replace")
         return _noted(subject for subject in self._subjects if subject.kind != "trace" and subject.is_in_document(text))
 
-    def in_case(self, case: Case) -> bool:
-        ids = [self.is_id(kind, getattr(case, name)) for kind, (_, name, _) in ID_PLACES.items()]
+    def in_case(self, case: Mapping[str, Any]) -> bool:
+        ids = [self.is_id(kind, case[name]) for kind, (_, name, _) in ID_PLACES.items()]
         in_text = self.wants("value") and self.in_text(msgspec.json.encode(case).decode())
-        return any([*ids, self.is_id("trace", case.trace_id), in_text])
+        return any([*ids, self.is_id("trace", case["trace_id"]), in_text])
 
     def in_fact(self, fact: Fact) -> bool:
         ids = [self.is_id(kind, getattr(fact.step, name)) for kind, (_, name, _) in ID_PLACES.items() if fact.step]

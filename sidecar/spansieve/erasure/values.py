@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 
 _LEAST_BYTES = 4
 _SEPARATORS = " \t,;，；、\u00a0\u3000\u200b\ufeff"

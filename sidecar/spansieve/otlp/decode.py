@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, json_format, messag
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError, Message
 
-from spansieve.errors import TooLargeError, UndecodableError
+from spansieve.base.errors import TooLargeError, UndecodableError
 from spansieve.otlp.signals import Signal
 
 MAX_REQUEST_BYTES = 64 << 20

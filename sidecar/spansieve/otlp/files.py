@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from spansieve.errors import RefusedError, UndecodableError, UserError
+from spansieve.base.errors import RefusedError, UndecodableError, UserError
 from spansieve.otlp.decode import MAX_REQUEST_BYTES, Payload, check_size, decode
 from spansieve.otlp.signals import LOGS, TRACES
 
@@ -15,10 +15,10 @@ _SIGNAL_KEY = re.compile(r'"resource_?(spans|logs|metrics|profiles)"\s*:', re.IG
 # A protobuf request starts with a line feed too, so JSON is known by its first two tokens.
 _JSON_START = re.compile(r'\s*\{\s*(?:"[\w ]*"\s*:|\}\s*(?:\{|$))')
 
-Entry = tuple[str, Payload | RefusedError]
+PlacedRequest = tuple[str, Payload | RefusedError]
 
 
-def read_requests(path: Path) -> Iterator[Entry]:
+def read_requests(path: Path) -> Iterator[PlacedRequest]:
     """Yield each request, or what is wrong with it, with its place in the file. Metrics are skipped."""
     try:
         with path.open("rb") as file:
@@ -32,7 +32,7 @@ def read_requests(path: Path) -> Iterator[Entry]:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _json_requests(path: Path, file: io.TextIOWrapper) -> Iterator[Entry]:
+def _json_requests(path: Path, file: io.TextIOWrapper) -> Iterator[PlacedRequest]:
     lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
     for index, (number, text) in enumerate(lines):
         if index == 0 and text.rstrip()[-1] in "{[,":  # one indented document, not JSON Lines
@@ -46,7 +46,7 @@ def _json_requests(path: Path, file: io.TextIOWrapper) -> Iterator[Entry]:
             yield place, Payload(signal, text.encode(), is_json=True)
 
 
-def _protobuf_requests(path: Path, file: BinaryIO, framed: bool) -> Iterator[Entry]:
+def _protobuf_requests(path: Path, file: BinaryIO, framed: bool) -> Iterator[PlacedRequest]:
     place = str(path)
     try:
         if not framed:

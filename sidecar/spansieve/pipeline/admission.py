@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from spansieve.errors import UnavailableError
+from spansieve.base.errors import UnavailableError
 
 MAX_REQUESTS = 200
 # A request must have arrived in full this long after it began.

@@ -10,12 +10,12 @@ from typing import Any
 
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spansieve import semconv as sc
+from spansieve.base.deadlines import Deadlines
+from spansieve.base.errors import describe
 from spansieve.coalesce.coalescer import Coalescer, tokens
 from spansieve.coalesce.source import Source
 from spansieve.config import Config
-from spansieve.deadlines import Deadlines
-from spansieve.errors import describe
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.decode import Payload, decode
 from spansieve.otlp.ids import repair_ids

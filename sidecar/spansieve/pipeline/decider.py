@@ -10,15 +10,15 @@ from functools import cache
 import msgspec
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spansieve.errors import describe
+from spansieve.base.errors import describe
 from spansieve.otlp.attributes import Attributes
 from spansieve.pipeline.metrics import Metrics
 from spansieve.runs.facts import Fact, distinct, outranks
 from spansieve.runs.growth import GrowingRun, LargeRuns
 from spansieve.runs.run import Run
-from spansieve.sample.policies import SpanTest, Trace
-from spansieve.sample.sampler import Sampler
-from spansieve.sample.verdict import UNTRACED, Verdict
+from spansieve.sampling.policies import SpanTest, Trace
+from spansieve.sampling.sampler import Sampler
+from spansieve.sampling.verdict import UNTRACED, Verdict
 from spansieve.spool.pieces import is_trace_id, spans_in
 from spansieve.spool.spool import Decision, HeldPiece, HeldTrace, Release, Spool, State
 

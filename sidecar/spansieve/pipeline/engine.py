@@ -10,34 +10,34 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Self
 
+from spansieve.base.errors import RefusedError, UnavailableError, describe
 from spansieve.config import Config
-from spansieve.errors import RefusedError, UnavailableError, describe
-from spansieve.forward.forwarder import Forwarder
 from spansieve.otlp.decode import Payload, check_size
 from spansieve.pipeline import forking, keys
 from spansieve.pipeline.admission import Admission, Hold
 from spansieve.pipeline.decider import Decider
+from spansieve.pipeline.feeder import Feeder, Sink
 from spansieve.pipeline.health import Progress
 from spansieve.pipeline.metrics import Metrics
 from spansieve.pipeline.set_aside import SetAside
 from spansieve.pipeline.shelver import Shelver
-from spansieve.pipeline.sinks import Feeder, Sink
 from spansieve.pipeline.work import Cleaned, Reply
 from spansieve.pipeline.workers import Workers
 from spansieve.redact.keyring import Keyring
 from spansieve.redact.setup import RedactorSetup
-from spansieve.sample.config import SamplingConfig
-from spansieve.sample.sampler import Sampler
+from spansieve.sampling.config import SamplingConfig
+from spansieve.sampling.sampler import Sampler
+from spansieve.sinks.clickhouse import registers
+from spansieve.sinks.clickhouse.shelf import StoreShelf
+from spansieve.sinks.clickhouse.store import Store
+from spansieve.sinks.clickhouse.writer import Writer
+from spansieve.sinks.otlp.forwarder import Forwarder
 from spansieve.spool import tombstones
 from spansieve.spool.database import Database
 from spansieve.spool.outbox import Outbox
 from spansieve.spool.parcels import SPOOL
 from spansieve.spool.shelf import LocalShelf, Shelf
 from spansieve.spool.spool import Spool
-from spansieve.store import registers
-from spansieve.store.shelf import StoreShelf
-from spansieve.store.store import Store
-from spansieve.store.writer import Writer
 
 log = logging.getLogger(__name__)
 

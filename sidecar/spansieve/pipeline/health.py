@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from spansieve.errors import explain
+from spansieve.base.errors import explain
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from spansieve.config import Config
 from spansieve.redact.keyring import Keyring, Keys, Record
-from spansieve.store import registers
-from spansieve.store.store import Store
+from spansieve.sinks.clickhouse import registers
+from spansieve.sinks.clickhouse.store import Store
 
 
 def keys_of(config: Config, store: Store | None) -> Keys:

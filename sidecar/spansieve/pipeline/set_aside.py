@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from spansieve.errors import NotFoundError
+from spansieve.base.errors import NotFoundError
+from spansieve.pipeline.feeder import Feeder
 from spansieve.pipeline.shelver import Shelver
-from spansieve.pipeline.sinks import Feeder
 from spansieve.spool.shelf import ASIDE, Shelf
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 
-from spansieve.forward.forwarder import Forwarder
+from spansieve.pipeline.feeder import Feeder
 from spansieve.pipeline.health import Progress
-from spansieve.pipeline.sinks import Feeder
+from spansieve.sinks.otlp.forwarder import Forwarder
 from spansieve.spool.database import IN_LIST, Database, listed
 from spansieve.spool.parcels import COLUMNS, Parcel, in_chunks
 from spansieve.spool.shelf import ASIDE, MAX_PARCELS, Shelf

@@ -12,11 +12,11 @@ from multiprocessing.connection import Connection
 import genai_prices.data  # noqa: F401 (slow to import, so done once for all workers)
 import msgspec
 
+from spansieve.base.coredumps import forbid_core_dumps
+from spansieve.base.deadlines import Deadlines, Trail
+from spansieve.base.errors import RefusedError, UnavailableError, UndecodableError, UserError, describe
+from spansieve.base.logs import start_logging
 from spansieve.config import Config
-from spansieve.coredumps import forbid_core_dumps
-from spansieve.deadlines import Deadlines, Trail
-from spansieve.errors import RefusedError, UnavailableError, UndecodableError, UserError, describe
-from spansieve.logs import start_logging
 from spansieve.otlp.decode import Payload
 from spansieve.otlp.signals import SIGNALS
 from spansieve.pipeline.cleaner import Cleaner

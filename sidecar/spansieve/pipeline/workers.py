@@ -11,9 +11,9 @@ from multiprocessing.connection import Connection
 
 import msgspec
 
+from spansieve.base.deadlines import Trail
+from spansieve.base.errors import RefusedError, TooLargeError, UnavailableError, UserError
 from spansieve.config import Config
-from spansieve.deadlines import Trail
-from spansieve.errors import RefusedError, TooLargeError, UnavailableError, UserError
 from spansieve.otlp.decode import Payload
 from spansieve.pipeline import forking
 from spansieve.pipeline.work import WHOLE, Cleaned, Reply, Share, Task, joined

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, StringConstraints
 
-from spansieve.options import AnyCase, Section
+from spansieve.base.settings import AnyCase, Section
 
 TypeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", to_upper=True)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]

@@ -8,8 +8,8 @@ from typing import Any
 import regex
 from presidio_analyzer import PatternRecognizer
 
-from spansieve.errors import UserError
-from spansieve.options import read_yaml
+from spansieve.base.errors import UserError
+from spansieve.base.settings import read_yaml
 from spansieve.redact.findings import Finding
 
 # Below this score a pattern counts only near one of its context words, if it has any.

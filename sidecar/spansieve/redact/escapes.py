@@ -5,7 +5,7 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
 from spansieve.redact.findings import UNSCANNED, Finding
 from spansieve.redact.rewrite import Rewrite
 

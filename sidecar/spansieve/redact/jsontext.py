@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from spansieve.coalesce.loose import split_history
+from spansieve.base.json_values import split_history
 from spansieve.redact.escapes import JSON_ESCAPE, decode_piece
 from spansieve.redact.findings import Finding
 from spansieve.redact.rewrite import Rewrite

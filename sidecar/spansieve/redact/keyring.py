@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 from spansieve.redact.config import RedactionConfig
 from spansieve.redact.secret import KEY_NAME, load_key, new_key
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
 from spansieve.redact import findings as types
 from spansieve.redact.findings import REDACTED
 from spansieve.redact.shapes import digits, is_handle, is_placeholder, looks_random, looks_secret

@@ -7,7 +7,7 @@ from typing import Any
 from presidio_anonymizer.entities import InvalidParamError
 from presidio_anonymizer.operators import Operator, OperatorsFactory, OperatorType
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 from spansieve.redact.config import OperatorConfig
 from spansieve.redact.escapes import Readable
 from spansieve.redact.findings import MEDIA, UNSCANNED

@@ -7,7 +7,7 @@ from typing import Any
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
 from spansieve.otlp.signals import Record
 from spansieve.redact.findings import MEDIA
 from spansieve.redact.keys import child_key

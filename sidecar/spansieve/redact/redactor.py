@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from spansieve.cache import Cache
-from spansieve.deadlines import Deadlines
+from spansieve.base.cache import Cache
+from spansieve.base.deadlines import Deadlines
 from spansieve.redact.config import RedactionConfig
 from spansieve.redact.custom import load_recognizers
 from spansieve.redact.escapes import Readable

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from spansieve.cache import Cache
-from spansieve.deadlines import Deadlines
-from spansieve.errors import describe
+from spansieve.base.cache import Cache
+from spansieve.base.deadlines import Deadlines
+from spansieve.base.errors import describe
 from spansieve.redact import chinese, jsontext
 from spansieve.redact.assignments import Assignments, key_before
 from spansieve.redact.config import RedactionConfig
@@ -21,7 +21,7 @@ from spansieve.redact.matcher import Detector, Matcher
 from spansieve.redact.media import media_detectors
 from spansieve.redact.names import NameFinder
 from spansieve.redact.rewrite import Rewrite
-from spansieve.redact.tables import Tables
+from spansieve.redact.tables import TableColumns
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class Scanner:
             [
                 *DETECTORS,
                 Assignments(keys).detector,
-                Tables(keys).detector,
+                TableColumns(keys).detector,
                 *media_detectors(self._nested),
                 Detector(r"=[^\s&=\"'+]+\+[^\s&=\"'+]", self._form_value),
                 Detector(r"\b[a-z]{2,20}[_.][a-z]{2,20}[_.]?[0-9]{2,4}\b", self._name_handle),

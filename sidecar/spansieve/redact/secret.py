@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 
 KEY_NAME = "pseudonym.key"
 _LEAST_BYTES = 16

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spansieve.deadlines import Deadlines
+from spansieve.base.deadlines import Deadlines
 from spansieve.redact.config import RedactionConfig
 from spansieve.redact.keyring import Keyring, Keys
 

@@ -6,7 +6,7 @@ from typing import Any
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
 from spansieve.otlp.signals import Record
 
 _STRUCTURE = re.compile(

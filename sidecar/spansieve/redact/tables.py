@@ -33,7 +33,7 @@ def _width(line: re.Match[str], sign: str) -> int:
     return len(_cells(line, sign)) + line[1].endswith(sign)
 
 
-class Tables:
+class TableColumns:
     def __init__(self, keys: KeyRules) -> None:
         self._keys = keys
         self.detector = Sweep(keys.triggers(r'"? *[,;\t|\r\n]'), self._find)

@@ -1,6 +1,6 @@
 """Replaying recorded runs against a candidate prompt or model. No tool is ever executed."""
 
-from spansieve.cases.case import Case, Expect
+from spansieve.datasets.case import Case, Expect
 from spansieve.replay.candidate import Answer, Candidate, CandidateError, Request, ToolCall
 from spansieve.replay.endpoint import Endpoint
 from spansieve.replay.gating import CaseResult, GateResult, gate

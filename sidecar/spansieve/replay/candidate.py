@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from spansieve.cases.case import Call, Message
-from spansieve.coalesce.loose import dumps, structure
+from spansieve.base.json_values import dumps, structure
+from spansieve.datasets.case import Call, Message
 
 _PARAMETERS = {
     "temperature": float,

@@ -5,7 +5,7 @@ import os
 import time
 from typing import Any
 
-from spansieve.coalesce.loose import structure
+from spansieve.base.json_values import structure
 from spansieve.replay.candidate import Answer, CandidateError, Request, ToolCall
 
 

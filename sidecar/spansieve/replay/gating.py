@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from spansieve.cases.case import Case
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
+from spansieve.datasets.case import Case
 from spansieve.replay.candidate import Answer, Candidate, CandidateError, answer_of
 from spansieve.replay.judging import grade
 from spansieve.replay.steps import Changes, replay

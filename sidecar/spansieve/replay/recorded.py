@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from spansieve.cases.case import Case, Expect, case_of
-from spansieve.cases.datasets import Datasets, read_cases
+from spansieve.base.errors import UserError
 from spansieve.config import Config, load_config
-from spansieve.connect import connect, who
-from spansieve.errors import UserError
+from spansieve.datasets.case import Case, Expect, case_of
+from spansieve.datasets.files import Datasets, read_cases
 from spansieve.replay.candidate import Candidate
 from spansieve.replay.judging import DEFAULT_CRITERION, JudgeResult, judge_runs
+from spansieve.service.connect import connect, who
 
 Location = str | Path | None
 
@@ -22,8 +22,8 @@ def _config(path: Location) -> Config:
 
 
 def load_run(trace_id: str, config: Location = None) -> Case:
-    with connect(_config(config)) as operations:
-        return case_of(operations.run(trace_id, who(), "replay"), Expect())
+    with connect(_config(config)) as service:
+        return case_of(service.run(trace_id, who(), "replay"), Expect())
 
 
 def load_dataset(name_or_file: str | Path, config: Location = None) -> list[Case]:
@@ -46,11 +46,9 @@ def add_to_dataset(
     """Returns the dataset's size, and why any run was left out."""
     if bool(trace_ids) == bool(filters) or (save_filter and not filters):
         raise UserError("name the runs either by their trace ids, or by filters, which can be saved")
-    with connect(_config(config), writes="search" in (filters or {})) as operations:
+    with connect(_config(config), writes="search" in (filters or {})) as service:
         expected = msgspec.to_builtins(expect or Expect())
-        size, left_out = operations.dataset_add(
-            name, list(trace_ids), filters or {}, expected, who(), limit, save_filter
-        )
+        size, left_out = service.dataset_add(name, list(trace_ids), filters or {}, expected, who(), limit, save_filter)
     return size, left_out
 
 
@@ -66,6 +64,6 @@ def judge(
     track: Callable[[list[Any]], Any] = iter,
 ) -> JudgeResult:
     """Score every failure and a share of the rest. With no model, a run passes when the diagnosis finds no fault."""
-    with connect(_config(config), writes=True) as operations:
+    with connect(_config(config), writes=True) as service:
         name = name or ("task_success" if model else "rules")
-        return judge_runs(operations, who(), filters or {}, model, criterion, name, share, budget, track)
+        return judge_runs(service, who(), filters or {}, model, criterion, name, share, budget, track)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from spansieve.cases.case import Call, Case, Message
-from spansieve.coalesce.loose import dumps, structure
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
+from spansieve.base.json_values import dumps, structure
+from spansieve.datasets.case import Call, Case, Message
 from spansieve.replay.candidate import (
     Answer,
     Candidate,

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from spansieve import semconv as sc
-from spansieve.coalesce.loose import as_list, structure
+from spansieve.base.json_values import as_list, structure
 from spansieve.coalesce.messages import MESSAGE_EVENTS, Message, to_message
 from spansieve.coalesce.parts import Part
+from spansieve.otlp import semconv as sc
 
 _SYSTEM_ROLES = ("system", "developer")
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 from spansieve.runs.facts import Fact, Step, Usage, in_order
 
 # A model span can be the parent of the tool it asked for. Calls below these are calls of their own.
@@ -13,7 +13,7 @@ _OWN_WORK = frozenset({sc.EXECUTE_TOOL, sc.INVOKE_AGENT, sc.INVOKE_WORKFLOW, sc.
 
 
 @dataclass(slots=True)
-class Entry:
+class CountedStep:
     """One GenAI step, with what the rest of its trace says about it."""
 
     fact: Fact
@@ -31,10 +31,10 @@ class Entry:
     is_loose: bool = False
 
 
-def count_once(facts: Mapping[bytes, Fact]) -> list[Entry]:
+def count_once(facts: Mapping[bytes, Fact]) -> list[CountedStep]:
     """The result depends on the set of facts and not on their order."""
     entries = {
-        fact.id: Entry(
+        fact.id: CountedStep(
             fact,
             step,
             step.usage,
@@ -54,7 +54,7 @@ def count_once(facts: Mapping[bytes, Fact]) -> list[Entry]:
     return list(entries.values())
 
 
-def _fold_log_records(entries: dict[bytes, Entry]) -> None:
+def _fold_log_records(entries: dict[bytes, CountedStep]) -> None:
     for entry in entries.values():
         span = entries.get(entry.fact.parent) if entry.fact.is_log else None
         if span and span.is_model_call:
@@ -69,10 +69,10 @@ def ancestors(fact: Fact, facts: Mapping[bytes, Fact], seen: set[bytes]) -> Iter
         yield (fact := parent)
 
 
-def _fold_nested_calls(entries: dict[bytes, Entry], facts: Mapping[bytes, Fact]) -> None:
+def _fold_nested_calls(entries: dict[bytes, CountedStep], facts: Mapping[bytes, Fact]) -> None:
     """A library's span around an SDK's span is one call. The innermost span with usage stands for it."""
-    wrapper_of: dict[bytes, Entry | None] = {}
-    inner: dict[bytes, list[Entry]] = defaultdict(list)
+    wrapper_of: dict[bytes, CountedStep | None] = {}
+    inner: dict[bytes, list[CountedStep]] = defaultdict(list)
     for entry in entries.values():
         if not entry.is_model_call:
             continue
@@ -90,7 +90,7 @@ def _fold_nested_calls(entries: dict[bytes, Entry], facts: Mapping[bytes, Fact])
     order = [entries[outermost] for outermost in inner if outermost not in wrapped]
     for entry in order:
         order += inner.get(entry.fact.id, ())
-    standing: dict[bytes, list[Entry]] = {}
+    standing: dict[bytes, list[CountedStep]] = {}
     for entry in reversed(order):
         below = [call for child in inner.get(entry.fact.id, ()) for call in standing.pop(child.fact.id)]
         keeps_call = not below or (entry.usage and not any(call.usage for call in below))
@@ -112,12 +112,12 @@ def _tells_more(outer: Usage, inner: Usage) -> bool:
     return outer.output == inner.output and _detail(outer) > _detail(inner)
 
 
-def _fold_twins(calls: list[Entry]) -> None:
+def _fold_twins(calls: list[CountedStep]) -> None:
     """Two libraries can each make a span for one call, side by side.
 
     A shared response id shows it. Without one, the same tokens at the same time from another library do.
     """
-    groups: dict[object, list[Entry]] = defaultdict(list)
+    groups: dict[object, list[CountedStep]] = defaultdict(list)
     for call in calls:
         if call.step.response_id:
             groups[call.step.response_id].append(call)
@@ -129,7 +129,7 @@ def _fold_twins(calls: list[Entry]) -> None:
         if len(group) < 2 or not (by_id or len({call.step.scope for call in group}) > 1):
             continue
         # Sorted by start, so a twin is among the last few. Each holds the libraries it already stands for.
-        recent: list[tuple[Entry, set[str]]] = []
+        recent: list[tuple[CountedStep, set[str]]] = []
         for call in (call for call in group if call.is_model_call):
             for index, (other, scopes) in enumerate(recent):
                 if _are_twins(other, call, call.step.scope not in scopes, by_id):
@@ -141,7 +141,7 @@ def _fold_twins(calls: list[Entry]) -> None:
                 recent = [*recent[-255:], (call, {call.step.scope})]
 
 
-def _are_twins(first: Entry, second: Entry, is_other_library: bool, by_id: bool) -> bool:
+def _are_twins(first: CountedStep, second: CountedStep, is_other_library: bool, by_id: bool) -> bool:
     overlap = second.fact.start <= first.fact.end and first.fact.start <= second.fact.end
     if by_id:
         # Some local servers and mocks give every response the same id.
@@ -150,7 +150,7 @@ def _are_twins(first: Entry, second: Entry, is_other_library: bool, by_id: bool)
     return overlap and is_other_library and not (first.step.response_id and second.step.response_id)
 
 
-def _fold_parents(entries: dict[bytes, Entry], facts: Mapping[bytes, Fact]) -> None:
+def _fold_parents(entries: dict[bytes, CountedStep], facts: Mapping[bytes, Fact]) -> None:
     """An agent's span repeats the sum below it, so its usage counts only when nothing under it has any."""
     covered: set[bytes] = set()
     orphans = []
@@ -175,9 +175,9 @@ def _top(fact: Fact, facts: Mapping[bytes, Fact]) -> Fact:
     return [fact, *ancestors(fact, facts, set())][-1]
 
 
-def _fold_nested_tools(entries: dict[bytes, Entry]) -> None:
+def _fold_nested_tools(entries: dict[bytes, CountedStep]) -> None:
     """A framework's tool span around an MCP client's, and that around the server's, are one execution."""
-    outermost: dict[bytes, Entry] = {}
+    outermost: dict[bytes, CountedStep] = {}
     for entry in entries.values():
         parent = entries.get(entry.fact.parent)
         if not entry.is_tool_call or not parent or parent.step.operation != sc.EXECUTE_TOOL:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spansieve import semconv as sc
+from spansieve.otlp import semconv as sc
 from spansieve.runs.facts import CONTEXT, Fact, in_order
 from spansieve.runs.run import Run, is_failing
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from spansieve.coalesce.loose import dumps
-from spansieve.options import Section
+from spansieve.base.json_values import dumps
+from spansieve.base.settings import Section
 
 _SEARCHED = ("arguments", "message")
 

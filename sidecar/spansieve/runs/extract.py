@@ -9,12 +9,12 @@ import msgspec
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import MalformedError, structure, unwrapped
 from spansieve.coalesce import fields
 from spansieve.coalesce.coalescer import tokens
-from spansieve.coalesce.loose import MalformedError, structure, unwrapped
 from spansieve.coalesce.messages import finish_reason, to_message
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.attributes import Attributes
 from spansieve.otlp.values import to_python
 from spansieve.runs import failures

@@ -9,8 +9,8 @@ import msgspec
 from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_ERROR, LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-from spansieve import semconv as sc
-from spansieve.coalesce.loose import as_list, dumps, unwrapped
+from spansieve.base.json_values import as_list, dumps, unwrapped
+from spansieve.otlp import semconv as sc
 from spansieve.otlp.attributes import Attributes
 from spansieve.runs.facts import ARGUMENTS, CONTEXT, OUTAGE, TIMEOUT, FailedResult
 

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
-from spansieve import semconv as sc
-from spansieve.runs.counting import Entry, ancestors, count_once
+from spansieve.otlp import semconv as sc
+from spansieve.runs.counting import CountedStep, ancestors, count_once
 from spansieve.runs.facts import Fact, add_copies, in_order
 from spansieve.runs.run import Run, tally
 from spansieve.runs.tools import Tools
@@ -34,8 +34,8 @@ class GrowingRun:
         self.work = 0
         self._large = large
         self._index: _Index | None = None
-        self._changed: list[Entry] | None = None
-        self._entries_before: dict[bytes, Entry] | None = None
+        self._changed: list[CountedStep] | None = None
+        self._entries_before: dict[bytes, CountedStep] | None = None
 
     @property
     def is_large(self) -> bool:
@@ -54,10 +54,10 @@ class GrowingRun:
             self._index = _Index(self.facts, self.run) if len(self.facts) >= self._large else None
         return [self.facts[id_] for id_ in replaced]
 
-    def steps(self) -> Iterable[Entry]:
+    def steps(self) -> Iterable[CountedStep]:
         return self._index.entries.values() if self._index else self.run.entries
 
-    def changed_steps(self) -> Iterable[Entry]:
+    def changed_steps(self) -> Iterable[CountedStep]:
         """By the last addition. A step without a label of its own takes the run's."""
         if self._before.labels != self.run.labels:
             return self.steps()
@@ -90,7 +90,7 @@ def _is_call(fact: Fact) -> bool:
     return fact.step is not None and fact.step.operation in _CALLS
 
 
-def _kind(fact: Fact, entry: Entry | None) -> tuple[object, ...]:
+def _kind(fact: Fact, entry: CountedStep | None) -> tuple[object, ...]:
     """All that a run asks of a record, apart from sums. Some records are of a kind of their own."""
     if fact.scores or fact.failed_results or fact.is_expected or (fact.is_log and fact.error):
         return (fact.id,)
@@ -138,7 +138,7 @@ class _Index:
             if step.response_id:
                 self._responses[step.response_id].append(fact)
 
-    def update(self, replaced: dict[bytes, Fact | None]) -> list[Entry] | None:
+    def update(self, replaced: dict[bytes, Fact | None]) -> list[CountedStep] | None:
         """`replaced` has what stood under each new id. Returns the changed steps, or None if all must be read."""
         had_gaps = bool(self._missing_parents)
         for id_ in replaced:
@@ -199,7 +199,7 @@ class _Index:
                 last = bisect_right(calls, fact.end, key=lambda call: call.start)
                 yield from (other for other in calls[first:last] if fact.start <= other.end)
 
-    def _refile(self, replaced: dict[bytes, Fact | None], changed: dict[bytes, Entry]) -> None:
+    def _refile(self, replaced: dict[bytes, Fact | None], changed: dict[bytes, CountedStep]) -> None:
         for id_ in replaced.keys() | changed.keys():
             fact, entry = self._facts[id_], self.entries.get(id_)
             if old := replaced.get(id_, fact):
@@ -210,7 +210,9 @@ class _Index:
             insort(self._kinds[_kind(fact, changed.get(id_, entry))], fact, key=in_order)
         self.entries.update(changed)
 
-    def _update_tools(self, replaced: dict[bytes, Fact | None], changed: list[Entry], outdated: list[Entry]) -> None:
+    def _update_tools(
+        self, replaced: dict[bytes, Fact | None], changed: list[CountedStep], outdated: list[CountedStep]
+    ) -> None:
         is_revised = any(
             self._facts[id_].failed_results or (old and old.failed_results) for id_, old in replaced.items()
         )

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from pydantic import ConfigDict, Field
 
-from spansieve.options import Section
+from spansieve.base.settings import Section
 from spansieve.runs.facts import Step, Usage
 
 _PRICED_AS = {

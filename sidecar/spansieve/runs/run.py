@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from spansieve import semconv as sc
-from spansieve.runs.counting import Entry, count_once
+from spansieve.otlp import semconv as sc
+from spansieve.runs.counting import CountedStep, count_once
 from spansieve.runs.facts import TIMEOUT, Fact, Score, Usage
 from spansieve.runs.tools import Tools
 
@@ -40,7 +40,7 @@ def as_number(score: Score) -> float:
     return float(is_failing(score) == score.name.lower().startswith(_HIGH_IS_BAD))
 
 
-def tally(facts: Iterable[Fact], entries: Iterable[Entry]) -> Counter[str]:
+def tally(facts: Iterable[Fact], entries: Iterable[CountedStep]) -> Counter[str]:
     """All of a run that is a plain sum. Cost is in whole picodollars, so that it can be taken off again exactly."""
     sizes = [fact.size for fact in facts if not fact.is_log]
     totals = Counter(spans=len(sizes), bytes=sum(sizes))
@@ -79,7 +79,7 @@ class Run:
         return any(fact.step for fact in self.facts.values())
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[CountedStep]:
         """The GenAI steps, in order of their start."""
         return count_once(self.facts) if self.is_genai else []
 

@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from spansieve import semconv as sc
-from spansieve.runs.counting import Entry
+from spansieve.otlp import semconv as sc
+from spansieve.runs.counting import CountedStep
 from spansieve.runs.facts import ARGUMENTS, Fact, FailedResult, in_order
 
 
@@ -39,7 +39,7 @@ class Tool:
 class Tools:
     """A run's uses of tools, summed up. `entries` are in order of their start."""
 
-    def __init__(self, entries: Sequence[Entry], facts: Iterable[Fact]) -> None:
+    def __init__(self, entries: Sequence[CountedStep], facts: Iterable[Fact]) -> None:
         self.by_name: dict[str, Tool] = {}
         self.failed: list[ToolUse] = []
         self.by_arguments: dict[int, list[ToolUse]] = {}
@@ -57,7 +57,7 @@ class Tools:
         _add_failures(uses, shown)
         self._count(entries, uses)
 
-    def extend(self, entries: Sequence[Entry]) -> bool:
+    def extend(self, entries: Sequence[CountedStep]) -> bool:
         """Take in further steps, unless they bear on how earlier uses are read. Then this is of no more use."""
         if not self._has_spans and any(
             entry.is_tool_call or (entry.step.asked and _response(entry) in self._responses) for entry in entries
@@ -77,7 +77,7 @@ class Tools:
             return True
         return not (use.failed or tool.errors) and in_order(use.fact) > in_order(tool.first.fact)
 
-    def _uses(self, entries: Sequence[Entry]) -> list[ToolUse]:
+    def _uses(self, entries: Sequence[CountedStep]) -> list[ToolUse]:
         if self._has_spans:
             return [_executed(entry) for entry in entries if entry.is_tool_call]
         # Twin spans and log records tell of one request, so each response's calls are taken once.
@@ -88,7 +88,7 @@ class Tools:
                 uses[response, place, call] = ToolUse(name, entry.fact, arguments=call)
         return list(uses.values())
 
-    def _count(self, entries: Sequence[Entry], uses: list[ToolUse]) -> None:
+    def _count(self, entries: Sequence[CountedStep], uses: list[ToolUse]) -> None:
         for entry in entries:
             if entry.is_tool_call and entry.fact.start:
                 self._add_time(entry.fact.start, entry.fact.end)
@@ -121,12 +121,12 @@ class Tools:
         self.duration += stretch[1] - stretch[0] - (sum(joined[1::2]) - sum(joined[::2]))
 
 
-def _executed(entry: Entry) -> ToolUse:
+def _executed(entry: CountedStep) -> ToolUse:
     step, fact = entry.step, entry.fact
     return ToolUse(step.tool_name, fact, step.tool_call_id, next(iter(step.calls), None), bool(entry.error), fact.cause)
 
 
-def _response(entry: Entry) -> object:
+def _response(entry: CountedStep) -> object:
     return entry.step.response_id or (entry.fact.parent if entry.is_echo else entry.fact.id)
 
 

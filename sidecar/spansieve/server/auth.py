@@ -4,14 +4,14 @@ import base64
 import binascii
 import hmac
 
+from spansieve.base.errors import ForbiddenError, UnauthenticatedError
+from spansieve.base.listening import Access
 from spansieve.config import Config
-from spansieve.errors import ForbiddenError, UnauthenticatedError
-from spansieve.server.config import Access
 
 ANYONE = "anonymous"
 
 
-class Gate:
+class AccessCheck:
     """Guards one kind of access on one listener."""
 
     def __init__(self, config: Config, address: str, access: Access) -> None:

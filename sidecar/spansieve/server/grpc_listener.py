@@ -14,15 +14,15 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from spansieve.errors import RefusedError, UnavailableError, UndecodableError, UserError
+from spansieve.base.errors import RefusedError, UnavailableError, UndecodableError, UserError
+from spansieve.base.listening import TlsConfig
 from spansieve.otlp.decode import MAX_REQUEST_BYTES, Payload
 from spansieve.otlp.ids import INVALID_SPAN
 from spansieve.otlp.signals import SIGNALS, Signal
 from spansieve.pipeline.admission import MAX_REQUESTS, Hold
 from spansieve.pipeline.engine import Engine
 from spansieve.pipeline.work import Reply
-from spansieve.server.auth import Gate
-from spansieve.server.config import TlsConfig
+from spansieve.server.auth import AccessCheck
 from spansieve.server.grpc_uploads import Context, Uploads
 from spansieve.server.sieve_pb2 import REPLY_ALL, REPLY_STRUCTURE, ProcessRequest, ProcessResponse
 
@@ -70,7 +70,7 @@ class GrpcListener:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._gate = Gate(engine.config, engine.config.listen.grpc, "write")
+        self._access_check = AccessCheck(engine.config, engine.config.listen.grpc, "write")
         self._uploads = Uploads(engine.admission.max_bytes)
         # With more threads than the engine admits requests, a refusal is always quick.
         self._threads = ThreadPoolExecutor(MAX_REQUESTS + 32)
@@ -130,7 +130,7 @@ class GrpcListener:
 
         async def handle(_messages: object, context: Context) -> bytes:
             try:
-                self._gate.admit(str(dict(context.invocation_metadata() or ()).get("authorization", "")))
+                self._access_check.admit(str(dict(context.invocation_metadata() or ()).get("authorization", "")))
                 data = await self._uploads.read(context)
                 # The room is held until the work ends, even if the caller has gone by then.
                 with ExitStack() as held:

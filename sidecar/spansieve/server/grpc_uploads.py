@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import grpc
 import psutil
 
-from spansieve.errors import UnavailableError, UndecodableError
+from spansieve.base.errors import UnavailableError, UndecodableError
 from spansieve.otlp.decode import MAX_REQUEST_BYTES
 from spansieve.pipeline.admission import UPLOAD_SECONDS
 

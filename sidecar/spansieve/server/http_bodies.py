@@ -10,7 +10,7 @@ from functools import partial
 import zstandard
 from starlette.requests import ClientDisconnect, Request
 
-from spansieve.errors import UnavailableError, UndecodableError
+from spansieve.base.errors import UnavailableError, UndecodableError
 from spansieve.otlp.decode import check_size
 from spansieve.pipeline.admission import UPLOAD_SECONDS, Admission, Hold
 

@@ -12,13 +12,13 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from spansieve.errors import RefusedError
+from spansieve.base.errors import RefusedError
 from spansieve.otlp.decode import Payload
 from spansieve.otlp.ids import INVALID_SPAN
 from spansieve.otlp.signals import SIGNALS
 from spansieve.pipeline.admission import MAX_REQUESTS, Hold
 from spansieve.pipeline.engine import Engine
-from spansieve.server.auth import Gate
+from spansieve.server.auth import AccessCheck
 from spansieve.server.grpc_listener import RETRY_SECONDS, status_of
 from spansieve.server.http_bodies import ENCODINGS, read_body, unpacked
 
@@ -34,8 +34,8 @@ def _answer(message: Message, is_json: bool, status: int = 200) -> Response:
 
 def otlp_app(engine: Engine) -> Starlette:
     writers, readers = (
-        Gate(engine.config, engine.config.listen.http, "write"),
-        Gate(engine.config, engine.config.listen.http, "read"),
+        AccessCheck(engine.config, engine.config.listen.http, "write"),
+        AccessCheck(engine.config, engine.config.listen.http, "read"),
     )
     threads = ThreadPoolExecutor(MAX_REQUESTS + 32)
 

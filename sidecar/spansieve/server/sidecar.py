@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from spansieve import datadir
+from spansieve.base import datadir
+from spansieve.base.errors import UnavailableError, UserError
 from spansieve.config import Config
-from spansieve.errors import UnavailableError, UserError
-from spansieve.operations import Operations
 from spansieve.pipeline.engine import Engine
-from spansieve.server.control import ControlListener
 from spansieve.server.grpc_listener import GrpcListener
 from spansieve.server.otlp_http import otlp_app
+from spansieve.server.ui.app import explorer_app
 from spansieve.server.web import WebListener, tcp_socket
-from spansieve.ui.app import explorer_app
+from spansieve.service.control import ControlListener
+from spansieve.service.rooms import Rooms
+from spansieve.service.service import Service
 
 _GRACE_SECONDS = 10
 # Long enough for a `query` that opened the store itself to finish.
@@ -24,7 +25,7 @@ _LOCK_WAIT = 3
 @dataclass(frozen=True)
 class Sidecar:
     engine: Engine
-    operations: Operations
+    service: Service
     # The addresses in use, which differ from the configured ones where a port is 0.
     grpc: str
     http: str
@@ -39,7 +40,7 @@ def _with_port(address: str, port: int) -> str:
 def running(config: Config) -> Iterator[Sidecar]:
     """Yields when it is ready. On the way out it decides and writes all that is pending."""
     with datadir.owned(config.data_dir, _LOCK_WAIT), Engine(config) as engine:
-        operations = Operations(engine)
+        service = Service(rooms := Rooms(engine))
         with ExitStack() as listeners:
             http = WebListener(otlp_app(engine), tcp_socket(config.listen.http, "listen.http"), config.tls)
             listeners.callback(http.stop, _GRACE_SECONDS)
@@ -49,20 +50,20 @@ def running(config: Config) -> Iterator[Sidecar]:
             # Commands and browsers that call now wait in their socket's queue until the store is open.
             control = listeners.enter_context(datadir.listen(config.data_dir))
             engine.start()
-            listeners.callback(ControlListener(operations, control).stop)
-            ui = WebListener(explorer_app(operations, config), ui_socket, config.tls)
+            listeners.callback(ControlListener(rooms, control).stop)
+            ui = WebListener(explorer_app(service, config), ui_socket, config.tls)
             listeners.callback(ui.stop, _GRACE_SECONDS)
-            collector = threading.Thread(target=operations.keep_collecting, args=(stop := threading.Event(),))
+            collector = threading.Thread(target=rooms.library.keep_collecting, args=(stop := threading.Event(),))
             collector.start()
             listeners.callback(collector.join)
             listeners.callback(stop.set)
-            threading.Thread(target=operations.eraser.keep_finishing, daemon=True).start()
+            threading.Thread(target=rooms.eraser.keep_finishing, daemon=True).start()
             if engine.store:  # first of all, since a listener waits for its queries
                 listeners.callback(engine.store.reader.close)
             grpc.set_serving(True)
             yield Sidecar(
                 engine,
-                operations,
+                service,
                 _with_port(config.listen.grpc, grpc.port),
                 _with_port(config.listen.http, http.address[1]),
                 f"http{'s' * bool(config.tls)}://{_with_port(config.listen.ui, ui.address[1])}",

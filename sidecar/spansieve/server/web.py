@@ -8,9 +8,9 @@ import threading
 import uvicorn
 from starlette.applications import Starlette
 
-from spansieve.errors import UserError
-from spansieve.options import split_address
-from spansieve.server.config import TlsConfig
+from spansieve.base.errors import UserError
+from spansieve.base.listening import TlsConfig
+from spansieve.base.settings import split_address
 
 
 def tcp_socket(address: str, key: str) -> socket.socket:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 
 # Each script takes the format one version up. A released script never changes.
 MIGRATIONS = (

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from spansieve.errors import describe
+from spansieve.base.errors import describe
 from spansieve.otlp.signals import SIGNALS
 from spansieve.runs.facts import Fact
 from spansieve.spool.database import IN_LIST, Database, listed

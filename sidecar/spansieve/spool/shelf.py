@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from spansieve.errors import UnavailableError
+from spansieve.base.errors import UnavailableError
 from spansieve.spool.database import Database
 from spansieve.spool.parcels import COLUMNS, Parcel, in_chunks
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from spansieve.errors import UnavailableError
+from spansieve.base.errors import UnavailableError
 from spansieve.runs.facts import Fact, unpack
-from spansieve.sample.verdict import UNSCANNED, Verdict
+from spansieve.sampling.verdict import UNSCANNED, Verdict
 from spansieve.spool.bodies import Bodies
 from spansieve.spool.database import IN_LIST, Database, listed
 from spansieve.spool.parcels import SPOOL

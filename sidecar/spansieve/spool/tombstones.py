@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 from spansieve.runs.facts import pack, unpack
 from spansieve.spool.database import Database
 from spansieve.spool.pieces import (

@@ -1,7 +1,7 @@
 """The Claude Agent SDK, which sends Claude Code's spans."""
 
-from spansieve import semconv as sc
 from spansieve.coalesce.dialect import SPAN_NAME, Alias, Dialect, event, failed_if, on, through
+from spansieve.otlp import semconv as sc
 
 _SPANS = {
     "claude_code.interaction": sc.INVOKE_AGENT,

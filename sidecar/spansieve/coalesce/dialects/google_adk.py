@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import dig
 from spansieve.coalesce.dialect import SPAN_NAME, Dialect, on, through
-from spansieve.coalesce.loose import dig
+from spansieve.otlp import semconv as sc
 
 _PREFIX = "gcp.vertex.agent."
 _REQUEST, _RESPONSE = f"{_PREFIX}llm_request", f"{_PREFIX}llm_response"

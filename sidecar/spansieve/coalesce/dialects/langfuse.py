@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import structure
 from spansieve.coalesce.dialect import (
     SPAN_NAME,
     Alias,
@@ -14,7 +14,7 @@ from spansieve.coalesce.dialect import (
     through,
     translated,
 )
-from spansieve.coalesce.loose import structure
+from spansieve.otlp import semconv as sc
 
 _TYPES = {
     "generation": sc.CHAT,

@@ -2,9 +2,9 @@
 
 import ast
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import dig
 from spansieve.coalesce.dialect import SPAN_NAME, Alias, Dialect, on, through, translated
-from spansieve.coalesce.loose import dig
+from spansieve.otlp import semconv as sc
 
 _KINDS = {"llm": sc.CHAT, "tool": sc.EXECUTE_TOOL, "retriever": sc.RETRIEVAL, "embedding": sc.EMBEDDINGS}
 _KIND = "langsmith.span.kind"

@@ -3,11 +3,11 @@
 import ast
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import as_list, dig, structure
 from spansieve.coalesce.dialect import SPAN_NAME, Alias, Dialect, through
-from spansieve.coalesce.loose import as_list, dig, structure
 from spansieve.coalesce.messages import finish_reason
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 
 _RAW_SPAN = "raw_gen_ai_request"
 

@@ -1,7 +1,7 @@
 """The Model Context Protocol's conventions."""
 
-from spansieve import semconv as sc
 from spansieve.coalesce.dialect import SPAN_NAME, Dialect, on, through
+from spansieve.otlp import semconv as sc
 
 MCP = Dialect(
     "MCP",

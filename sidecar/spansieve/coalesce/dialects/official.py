@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import structure
 from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias, event, on, through
-from spansieve.coalesce.loose import structure
 from spansieve.coalesce.messages import MESSAGE_EVENTS
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 
 _TURN = re.compile(r"^(system|developer|user|assistant|tool): ?", re.MULTILINE)
 _CHOICE = "gen_ai.choice"

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import dig
 from spansieve.coalesce.dialect import SPAN_NAME, Alias, Dialect, on, parameters, through, translated
-from spansieve.coalesce.loose import dig
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 
 _KINDS = {
     "llm": sc.CHAT,

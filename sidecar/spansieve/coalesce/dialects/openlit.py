@@ -1,7 +1,7 @@
 """OpenLIT."""
 
-from spansieve import semconv as sc
 from spansieve.coalesce.dialect import Dialect, on
+from spansieve.otlp import semconv as sc
 
 OPENLIT = Dialect(
     "OpenLIT",

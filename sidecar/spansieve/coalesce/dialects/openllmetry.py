@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import unwrapped
 from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, call_arguments, on, through, translated
-from spansieve.coalesce.loose import unwrapped
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 
 _KINDS = {"tool": sc.EXECUTE_TOOL, "agent": sc.INVOKE_AGENT, "workflow": sc.INVOKE_WORKFLOW}
 # "completion" is written for chat APIs too.

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import structure
 from spansieve.coalesce.dialect import SPAN_NAME, Alias, Dialect, on, through
-from spansieve.coalesce.loose import structure
+from spansieve.otlp import semconv as sc
 
 _SPANS = {"agent run": sc.INVOKE_AGENT, "running tool": sc.EXECUTE_TOOL}
 

@@ -1,9 +1,9 @@
 """Strands Agents. Its messages are span events, which the official table reads."""
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import dig, structure
 from spansieve.coalesce.dialect import Dialect, event, failed_if, on, through
-from spansieve.coalesce.loose import dig, structure
 from spansieve.coalesce.parts import plain
+from spansieve.otlp import semconv as sc
 
 STRANDS = Dialect(
     "Strands",

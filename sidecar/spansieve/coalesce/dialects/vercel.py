@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from spansieve import semconv as sc
+from spansieve.base.json_values import as_list, dig
 from spansieve.coalesce.dialect import Alias, Dialect, on, through
-from spansieve.coalesce.loose import as_list, dig
 from spansieve.coalesce.source import Source
+from spansieve.otlp import semconv as sc
 
 _OPERATIONS = {
     **dict.fromkeys(("doGenerate", "doStream"), sc.CHAT),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from spansieve.redact.chinese.shapes import Shape
+from spansieve.redact.chinese.shapes import NameForm
 
 PATH = Path(__file__).with_name("model.json.gz")
 HAN = "\u3400-\u9fff々"
@@ -28,7 +28,7 @@ class Tables(msgspec.Struct):
     names: dict[int, str]
     openers: list[str]  # the words at which a name may begin even without a cue
     straddlers: list[str]  # the words whose last character may be a surname, like 下周 in 查一下周敏
-    shapes: dict[str, Shape]
+    shapes: dict[str, NameForm]
     divisions: list[str]
 
 
@@ -44,7 +44,7 @@ class Model:
         self.shapes = tables.shapes
         self.openers = frozenset(tables.openers)
         self.straddlers = frozenset(tables.straddlers)
-        self.heads: dict[str, list[tuple[str, float, Shape]]] = defaultdict(list)
+        self.heads: dict[str, list[tuple[str, float, NameForm]]] = defaultdict(list)
         for shape in self.shapes.values():
             for head, chance in shape.heads.items():
                 for initial in head[:1] or shape.first:

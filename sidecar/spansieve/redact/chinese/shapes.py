@@ -8,7 +8,7 @@ import msgspec
 PAIR_WEIGHT = 0.4
 
 
-class Shape(msgspec.Struct, frozen=True):
+class NameForm(msgspec.Struct, frozen=True):
     """A name as a head, usually the surname, and a body that is spelled character by character.
 
     Every table holds probabilities. Those in `heads` include how common the shape is in running text.

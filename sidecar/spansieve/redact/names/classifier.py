@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
 from spansieve.redact.names.features import features
 from spansieve.redact.names.lexicon import DATA, Lexicon
 from spansieve.redact.names.words import REACH

@@ -8,7 +8,7 @@ from typing import Any
 from safetensors.numpy import load_file
 from tokenizers import BertWordPieceTokenizer
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 from spansieve.redact.names.graph import LAYOUTS, build_graph
 from spansieve.redact.names.transformer import Transformer
 

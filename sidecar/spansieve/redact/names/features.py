@@ -4,15 +4,15 @@ import re
 from itertools import accumulate
 from zlib import crc32
 
-from spansieve.redact.names.lexicon import UNKNOWN, Entry, Lexicon, fold
-from spansieve.redact.names.words import WORD, Shape, shape_of
+from spansieve.redact.names.lexicon import UNKNOWN, Lexicon, WordTraits, fold
+from spansieve.redact.names.words import WORD, WordShape, shape_of
 
 _GAP_HASHES = 1024
 _WORD_HASHES = 8192
 # A rarer word is known only by its traits, so that the classifier cannot learn names by heart.
 _FREQUENT = 8
 # The number of values of each feature of a word, in the order that `word_features` lists them.
-_SIZES = (len(Shape) * 16, 32, 16, _WORD_HASHES, 16, len(Shape) * 16, 16, 8, 16, 16, 256, 256, 256)
+_SIZES = (len(WordShape) * 16, 32, 16, _WORD_HASHES, 16, len(WordShape) * 16, 16, 8, 16, 16, 256, 256, 256)
 # Row 0 is the empty part.
 *_STARTS, _GAP_START = accumulate(_SIZES, initial=1)
 TABLE_ROWS = _GAP_START + _GAP_HASHES
@@ -27,13 +27,13 @@ def features(part: str, lexicon: Lexicon) -> list[int]:
     if not WORD.match(part):
         return _gap_features(part) if part else [0]
     shape = shape_of(part)
-    if shape >= Shape.NUMBER:
+    if shape >= WordShape.NUMBER:
         return [_STARTS[0] + shape * 16 + min(len(part), 6)]
     folded = fold(part)
     return word_features(part, lexicon.entry(folded), lexicon)
 
 
-def word_features(word: str, entry: Entry, lexicon: Lexicon) -> list[int]:
+def word_features(word: str, entry: WordTraits, lexicon: Lexicon) -> list[int]:
     """Return the rows for a word of letters with the given traits."""
     shape, folded = shape_of(word), fold(word)
     frequent = entry.frequency >= _FREQUENT

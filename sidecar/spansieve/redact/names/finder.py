@@ -7,7 +7,7 @@ from itertools import compress, count
 from pathlib import Path
 
 from spansieve.redact.names.classifier import Classifier
-from spansieve.redact.names.gate import Gate, is_glued, is_greeted, is_introduced
+from spansieve.redact.names.gate import NameGate, is_glued, is_greeted, is_introduced
 from spansieve.redact.names.lexicon import COMMON_WORD, PERSON_LIKE, Lexicon, fold
 from spansieve.redact.names.passage import locate, may_be_name, neighbours
 from spansieve.redact.names.ranges import Range, whole_names
@@ -25,7 +25,7 @@ _CUE_BONUS = 3.0
 # For a word that is no given name: in lower case it is most often a package or a service, and with a word
 # vector unlike a person's, an organisation that says and does things.
 _UNLIKELY_PENALTY = 1.5
-# By `Entry.given`: a product such as Ruby, which is a common given name too, needs less to overrule it.
+# By `WordTraits.given`: a product such as Ruby, which is a common given name too, needs less to overrule it.
 _PRODUCT_PENALTY = (7.5, 7.5, 5.5, 4.0)
 # Before a word that scores between this and `_NAME` is let through, the transformer is asked.
 _NEARLY_NAME = -1.4
@@ -45,7 +45,7 @@ class NameFinder:
 
     def __init__(self, model_dir: Path, gated: bool = True) -> None:
         self._lexicon = Lexicon()
-        self._gate = Gate(self._lexicon)
+        self._gate = NameGate(self._lexicon)
         self._classifier = Classifier(self._lexicon)
         self._transformer = Transformer(model_dir)
         self._gated = gated

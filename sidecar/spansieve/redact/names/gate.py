@@ -3,20 +3,20 @@
 import re
 from itertools import compress, count
 
-from spansieve.cache import Cache
+from spansieve.base.cache import Cache
 from spansieve.redact.names.lexicon import UNKNOWN, Lexicon, fold
 from spansieve.redact.names.vocabulary import CUE_FILLERS, CUES, GREETINGS, NAME_OWNERS, SHORT_TITLES, TITLES
-from spansieve.redact.names.words import Shape, shape_of
+from spansieve.redact.names.words import WordShape, shape_of
 
 _PLAIN, _SUSPECT, _CUE = range(3)
-# The least `Entry.suspicion` that makes a word of each shape a suspect.
-_SUSPICION = {Shape.TITLE: 1, Shape.UPPER: 2, Shape.CAMEL: 2, Shape.LOWER: 3}
+# The least `WordTraits.suspicion` that makes a word of each shape a suspect.
+_SUSPICION = {WordShape.TITLE: 1, WordShape.UPPER: 2, WordShape.CAMEL: 2, WordShape.LOWER: 3}
 # The same for an unknown word, by the log-odds of its spelling.
-_SPELLING = {Shape.TITLE: -99.0, Shape.UPPER: 2.5, Shape.LOWER: 2.5}
+_SPELLING = {WordShape.TITLE: -99.0, WordShape.UPPER: 2.5, WordShape.LOWER: 2.5}
 _AFTER_CUE = re.compile(r"""["']?[.,:]?[ \t\r\n]*["']?""")
 
 
-class Gate:
+class NameGate:
     """Passes words that could be names by themselves, and any word that follows a cue."""
 
     def __init__(self, lexicon: Lexicon) -> None:

@@ -13,7 +13,7 @@ SPELLING_WEIGHTS = 1 << 16
 SPELLING_SCALE = 32
 
 
-class Entry(NamedTuple):
+class WordTraits(NamedTuple):
     """A word's traits, each a small category. Zero means unknown."""
 
     # 1 if it might be a name when capitalised, 2 also in capitals, 3 also in lower case.
@@ -35,9 +35,9 @@ class Entry(NamedTuple):
     lower_usage: int = 0
 
 
-UNKNOWN = Entry()
+UNKNOWN = WordTraits()
 COMMON_WORD, PROPER_NOUN, PLACE = 1, 2, 4
-# The least `Entry.like_person` that is typical of a name.
+# The least `WordTraits.like_person` that is typical of a name.
 PERSON_LIKE = 8
 
 
@@ -64,12 +64,12 @@ class Lexicon:
             self._entries = arrays["traits"].T.tobytes()
             self._spelling: list[int] = arrays["spelling"].tolist()
 
-    def entry(self, folded: str) -> Entry:
+    def entry(self, folded: str) -> WordTraits:
         """Look up a folded word."""
         row = self._rows.get(folded)
         if row is None:
             return UNKNOWN
-        return Entry._make(self._entries[row * len(UNKNOWN) : (row + 1) * len(UNKNOWN)])
+        return WordTraits._make(self._entries[row * len(UNKNOWN) : (row + 1) * len(UNKNOWN)])
 
     def spelling(self, folded: str) -> float:
         """Return the log-odds that a folded word is a name, from its letters alone."""

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from spansieve.redact.names.ranges import LINK, Range
 from spansieve.redact.names.vocabulary import PARTICLES, TITLES
-from spansieve.redact.names.words import Shape, shape_of
+from spansieve.redact.names.words import WordShape, shape_of
 
 
 def neighbours(parts: list[str], index: int, taken: Container[int]) -> Iterator[int]:
@@ -26,7 +26,7 @@ def neighbours(parts: list[str], index: int, taken: Container[int]) -> Iterator[
 
 def may_be_name(word: str) -> bool:
     """Rule out numbers, identifiers and titles."""
-    return shape_of(word) < Shape.NUMBER and word.lower() not in TITLES
+    return shape_of(word) < WordShape.NUMBER and word.lower() not in TITLES
 
 
 def locate(parts: list[str], indexes: Iterable[int], offset: int) -> list[Range]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from spansieve.errors import UserError
+from spansieve.base.errors import UserError
 
 DEFAULT_MODEL = "dslim/distilbert-NER"
 _REVISIONS = {DEFAULT_MODEL: "dfa2838a127384aabb82ed7719e16dab84c42a2a"}

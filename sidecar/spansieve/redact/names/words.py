@@ -19,7 +19,7 @@ REACH = 10
 _PADDING = [""] * REACH
 
 
-class Shape(IntEnum):
+class WordShape(IntEnum):
     """How a word is written."""
 
     LOWER = 0
@@ -31,16 +31,16 @@ class Shape(IntEnum):
     IDENTIFIER = 6
 
 
-def shape_of(word: str) -> Shape:
+def shape_of(word: str) -> WordShape:
     """Classify a word by its case and characters."""
     letters = word if word.isascii() else _MARKS.sub("", word)
     if not letters.isalpha() or len(letters) > LONGEST_WORD:
-        return Shape.NUMBER if word.isdigit() else Shape.IDENTIFIER
+        return WordShape.NUMBER if word.isdigit() else WordShape.IDENTIFIER
     if letters.islower():
-        return Shape.LOWER
+        return WordShape.LOWER
     if letters.isupper():
-        return Shape.UPPER if len(letters) > 1 else Shape.INITIAL
-    return Shape.TITLE if letters.istitle() or _PREFIXED.fullmatch(letters) else Shape.CAMEL
+        return WordShape.UPPER if len(letters) > 1 else WordShape.INITIAL
+    return WordShape.TITLE if letters.istitle() or _PREFIXED.fullmatch(letters) else WordShape.CAMEL
 
 
 def split(text: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""The one typed API that pages, commands and the control socket share."""

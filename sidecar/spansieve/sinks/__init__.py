@@ -1,0 +1,1 @@
+"""Where kept records go: ClickHouse, and OTLP backends."""
