@@ -4,9 +4,13 @@ ENV PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1 HF_HUB_DISABLE_TELEMETRY=
 WORKDIR /src
 COPY LICENSE README.md constraints.txt pyproject.toml ./
 COPY sidecar sidecar
-RUN python -m venv /opt/spansieve && /opt/spansieve/bin/pip install -c constraints.txt .
-# Only the converted model is kept, not the download that it is made from.
-RUN HF_HOME=/tmp/download XDG_CACHE_HOME=/opt/spansieve/cache /opt/spansieve/bin/spansieve fetch-model \
+# --build-arg THOROUGH=1 adds the name model of `redaction.mode: thorough`.
+ARG THOROUGH=
+RUN python -m venv /opt/spansieve && /opt/spansieve/bin/pip install -c constraints.txt ".${THOROUGH:+[thorough]}"
+# Compiles the patterns, and keeps only the converted model, not the download that it is made from.
+RUN export HF_HOME=/tmp/download XDG_CACHE_HOME=/opt/spansieve/cache \
+    && /opt/spansieve/bin/spansieve redact < /dev/null \
+    && if [ -n "$THOROUGH" ]; then /opt/spansieve/bin/spansieve fetch-model; fi \
     && chmod -R a+rX /opt/spansieve/cache
 
 FROM python:3.11-slim

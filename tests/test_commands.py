@@ -79,10 +79,10 @@ def test_redact(tmp_path):
     lines = '\ufeff{"text": "😀 mail ana@example.org"}\r\n\r\nnot json\r\n{"text": "all clear"}'
     done = run_cli("redact", "--jsonl", cwd=tmp_path, stdin=lines.encode())
     first, bad, last = map(json.loads, done.stdout.splitlines())
-    assert first["findings"] == [{"start": 7, "end": 22, "type": "EMAIL_ADDRESS"}]
+    assert first["findings"] == [{"start": 7, "end": 22, "type": "EMAIL_ADDRESS", "rule": "email.address"}]
     assert (done.returncode, bad["error"][:7], last) == (1, "line 3:", {"text": "all clear", "findings": []})
 
-    # The same pseudonym in another process, and with no network: the model is cached.
+    # The same pseudonym in another process, and with no network.
     offline = {"HF_HUB_OFFLINE": "1", "LC_ALL": "C"}
     again = run_cli("redact", cwd=tmp_path, stdin="😀 mail ANA@example.org\r\n".encode(), env=offline)
     assert again.stdout.decode() == first["text"] + "\r\n"

@@ -12,14 +12,13 @@ from spansieve.otlp import semconv as sc
 from spansieve.otlp.decode import Payload
 from spansieve.pipeline.engine import Engine
 from spansieve.redact.config import RedactionConfig
-from spansieve.redact.names import DEFAULT_MODEL, prepare_model
 from spansieve.redact.redactor import Redactor
 
 
 @pytest.fixture(scope="module")
 def redactor():
     """With no cache, which would hide the work on a text that repeats."""
-    made = Redactor(RedactionConfig(), bytes(32), prepare_model(DEFAULT_MODEL), cache_bytes=0)
+    made = Redactor(RedactionConfig(), bytes(32), None, cache_bytes=0)
     counted_work(made, "张伟 loads what is loaded once")
     return made
 

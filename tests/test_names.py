@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from spansieve.redact.names import DEFAULT_MODEL, NameFinder, prepare_model
+from spansieve.redact.names import DEFAULT_MODEL, prepare_model
+from spansieve.redact.names.finder import NameFinder
 from spansieve.redact.names.words import blocks
 
 NAMES = [
@@ -100,12 +101,12 @@ NOT_NAMES = [
 
 @pytest.fixture(scope="module")
 def finder() -> NameFinder:
-    return NameFinder(prepare_model(DEFAULT_MODEL))
+    return NameFinder()
 
 
 @pytest.fixture(scope="module")
 def thorough() -> NameFinder:
-    return NameFinder(prepare_model(DEFAULT_MODEL), gated=False)
+    return NameFinder(prepare_model(DEFAULT_MODEL))
 
 
 def plain(marked: str) -> str:
@@ -144,7 +145,7 @@ def test_thorough_mode_leaves_products(thorough: NameFinder) -> None:
 
 def test_earlier_texts_change_nothing(finder: NameFinder) -> None:
     texts = [plain(marked) for marked in NAMES + NOT_NAMES]
-    fresh = NameFinder(prepare_model(DEFAULT_MODEL))
+    fresh = NameFinder()
     assert [fresh.find(text) for text in reversed(texts)][::-1] == [finder.find(text) for text in texts]
 
 

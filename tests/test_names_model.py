@@ -13,7 +13,8 @@ import pytest
 from safetensors.numpy import save_file
 
 from spansieve.base.errors import UserError
-from spansieve.redact.names import DEFAULT_MODEL, NameFinder, prepare_model
+from spansieve.redact.names import DEFAULT_MODEL, prepare_model
+from spansieve.redact.names.finder import NameFinder
 from spansieve.redact.names.transformer import Transformer
 
 # Each word's probability of being a person, from the unconverted models under transformers and torch.

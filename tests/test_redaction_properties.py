@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from planted import IDENTIFIERS, PLACED, TOKENS, full_width
 from spansieve.redact.config import RedactionConfig
-from spansieve.redact.names import DEFAULT_MODEL, prepare_model
 from spansieve.redact.redactor import Redactor
 from spansieve.redact.secret import load_key
 
@@ -88,8 +87,8 @@ def test_redacting_twice_changes_nothing(redactor, text, key):
 
 @pytest.fixture(scope="module")
 def cached_and_not(tmp_path_factory):
-    key, model = load_key(None, tmp_path_factory.mktemp("key")), prepare_model(DEFAULT_MODEL)
-    return [Redactor(RedactionConfig(), key, model, cache_chars) for cache_chars in (20_000, 0)]
+    key = load_key(None, tmp_path_factory.mktemp("key"))
+    return [Redactor(RedactionConfig(), key, None, cache_bytes) for cache_bytes in (20_000, 0)]
 
 
 @settings(max_examples=100)

@@ -9,7 +9,8 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from spansieve.redact.names import DEFAULT_MODEL, NameFinder, prepare_model
+from spansieve.redact.names import DEFAULT_MODEL, prepare_model
+from spansieve.redact.names.finder import NameFinder
 
 
 def measure(finder: NameFinder, lines: list[str], show_errors: bool) -> str:
@@ -42,7 +43,7 @@ def main() -> None:
     parser.add_argument("--thorough", action="store_true")
     parser.add_argument("--errors", action="store_true")
     arguments = parser.parse_args()
-    finder = NameFinder(prepare_model(DEFAULT_MODEL), gated=not arguments.thorough)
+    finder = NameFinder(prepare_model(DEFAULT_MODEL) if arguments.thorough else None)
     for file in arguments.files:
         lines = file.read_text().rstrip("\n").split("\n")
         print(file.stem, "even:", measure(finder, lines[1::2], arguments.errors))

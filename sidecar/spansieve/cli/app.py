@@ -148,7 +148,7 @@ def schema(
 
 @app.command()
 def fetch_model(config: ConfigFile = None) -> None:
-    """Download and convert the name model now, so that no later start needs the network."""
+    """Download and convert the name model of thorough mode now, so that no later start needs the network."""
     from spansieve.redact.names import DEFAULT_MODEL, prepare_model
 
     print(prepare_model(load(config).redaction.model or DEFAULT_MODEL))

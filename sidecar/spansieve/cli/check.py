@@ -11,7 +11,7 @@ def check(config: Config) -> None:
     """Loading the configuration has checked its keys. This builds what else a start would, with no download."""
     redaction = config.redaction
     keyring = Keys(redaction, config.data_dir).open(makes_key=False)
-    if redaction.model and Path(redaction.model).expanduser().is_dir():
+    if redaction.mode == "thorough" and redaction.model and Path(redaction.model).expanduser().is_dir():
         RedactorSetup.of(redaction, keyring).build()
     elif redaction.operators or redaction.recognizers or redaction.keys:
         RedactorSetup(redaction, keyring, None).build()

@@ -24,7 +24,7 @@ def redact(config: Config, jsonl: bool) -> bool:
         try:
             text = {key.lower(): value for key, value in json.loads(line).items()}["text"]
             clean, findings = redactor.redact(whole_characters(text))
-            found = [{"start": item.start, "end": item.end, "type": item.type} for item in findings]
+            found = [{"start": item.start, "end": item.end, "type": item.type, "rule": item.rule} for item in findings]
             result: dict[str, object] = {"text": clean, "findings": found}
         except (ValueError, KeyError, AttributeError, RecursionError):
             # One line out for each line in, so that a reader can pair them.

@@ -44,7 +44,7 @@ class _Progress:
     accepted: int = 0
     rejected: int = 0
     steps: int = 0
-    redactions: Counter[str] = field(default_factory=Counter)
+    redactions: Counter[tuple[str, str]] = field(default_factory=Counter)
     log_copies: Counter[bytes] = field(default_factory=Counter)
 
 
@@ -102,11 +102,11 @@ class Cleaner:
         record = source.record
         is_coalesced, is_genai = self._attempt(progress, self._coalescer.coalesce, source)
         self._redactor.record(record)
-        is_scanned = UNSCANNED not in self._redactor.counts
+        is_scanned = all(kind != UNSCANNED for kind, _ in self._redactor.counts)
         if self._redactor.counts:
             counts = self._redactor.take_counts()
             progress.redactions.update(counts)
-            for kind, count in counts.items():
+            for (kind, _), count in counts.items():
                 key = f"{sc.REDACTED}{kind.lower()}.count"
                 source.attributes.set(key, count + (tokens(source.attributes, key) or 0))
         # Facts may hold only what is redacted, so they read the record anew.

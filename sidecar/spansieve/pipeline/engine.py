@@ -171,12 +171,10 @@ class Engine:
         self.metrics.received.inc(cleaned.accepted + cleaned.rejected)
         self.metrics.rejected.inc(cleaned.rejected)
         self.metrics.erased.inc(erased)
-        for counter, counts in (
-            (self.metrics.redactions, cleaned.redactions),
-            (self.metrics.malformed, cleaned.malformed),
-        ):
-            for label, count in counts.items():
-                counter.labels(label).inc(count)
+        for labels, count in cleaned.redactions.items():
+            self.metrics.redactions.labels(*labels).inc(count)
+        for key, count in cleaned.malformed.items():
+            self.metrics.malformed.labels(key).inc(count)
         return cleaned
 
     def spellings(self, text: str) -> list[str]:

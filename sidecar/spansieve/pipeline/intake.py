@@ -1,5 +1,6 @@
 """The pipeline as commands use it: requests from files, and decisions that do not wait."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypedDict
 
@@ -22,9 +23,10 @@ class Intake:
     def ingest(self, signal: str, data: bytes, is_json: bool) -> Ingested:
         cleaned = self._engine.accept(Payload(SIGNALS[signal], data, is_json))
         traces = [piece.key for piece in cleaned.pieces]
-        return Ingested(
-            accepted=cleaned.accepted, rejected=cleaned.rejected, traces=traces, redactions=cleaned.redactions
-        )
+        redactions: Counter[str] = Counter()
+        for (kind, _), count in cleaned.redactions.items():
+            redactions[kind] += count
+        return Ingested(accepted=cleaned.accepted, rejected=cleaned.rejected, traces=traces, redactions=redactions)
 
     def flush(self, traces: Sequence[bytes] | None) -> dict[str, int]:
         """Decide and write these traces, or all. Returns how many of these each reason kept, and "" for dropped."""

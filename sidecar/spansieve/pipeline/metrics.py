@@ -24,7 +24,7 @@ class Metrics:
         self.repeated = counter("records_repeated", "Kept records that were sent again, and stored once.")
         self.traces = counter("traces", "Decisions and rescues, by the policy behind them.", "decision", "reason")
         self.refused = counter("requests_refused", "Requests of which nothing was kept.", "cause")
-        self.redactions = counter("redactions", "Values replaced.", "type")
+        self.redactions = counter("redactions", "Values replaced.", "type", "rule")
         self.malformed = counter("malformed_values", "Values of a wrong type or shape, kept as they came.", "key")
         self.in_flight = gauge("in_flight_bytes", "Raw requests in memory.")
         self.spool_bytes = gauge("spool_bytes", "Space in use in the spool.")

@@ -43,7 +43,8 @@ class Cleaned(msgspec.Struct, array_like=True):
     reply: bytes
     accepted: int
     rejected: int
-    redactions: dict[str, int]
+    # By type and rule.
+    redactions: dict[tuple[str, str], int]
     malformed: dict[str, int]
 
 

@@ -51,7 +51,7 @@ class Assignments:
         self._keys = keys
         self._unquoted = {rule: re.compile(rule.unquoted) for rule in keys.rules}
         ending = r"""(?:["'\]*`]* *[:=]|>|["'],|\n +value)"""
-        self.detector = Detector(keys.triggers(ending, ["name", *PEOPLE_KEYS]), self._find)
+        self.detector = Detector("key.name_beside_contact", keys.triggers(ending, ["name", *PEOPLE_KEYS]), self._find)
 
     def _find(self, text: str, start: int) -> Iterator[Finding]:
         tail = _KEY_TAIL.match(text, start)
@@ -105,7 +105,7 @@ class Assignments:
 
 def _found(rule: KeyRule, match: re.Match[str], group: str | int) -> Iterator[Finding]:
     if span := rule.locate(match[group]):
-        yield Finding(*span, rule.type).moved(match.start(group))
+        yield Finding(*span, rule.type, rule.id).moved(match.start(group))
 
 
 def _is_persons_name(quoted: re.Match[str], group: str | int) -> bool:

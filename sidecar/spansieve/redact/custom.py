@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import regex
-from presidio_analyzer import PatternRecognizer
 
 from spansieve.base.errors import UserError
 from spansieve.base.settings import read_yaml
@@ -22,10 +21,13 @@ class CustomRecognizer:
     """Runs the patterns itself, because Presidio skips one that times out and this must fail closed."""
 
     def __init__(self, entry: dict[str, Any]) -> None:
+        from presidio_analyzer import PatternRecognizer  # it takes seconds to import, and most users never need it
+
         parsed: Any = PatternRecognizer.from_dict({key: entry[key] for key in _FIELDS if key in entry})
         self.type = parsed.supported_entities[0].upper()
         if not re.fullmatch(r"[A-Z][A-Z0-9_]*", self.type):
             raise ValueError("supported_entity may hold only letters, digits and underscores")
+        self._rule = f"custom.{entry.get('name') or self.type.lower()}"
         languages = [item for item in entry.get("supported_languages") or () if isinstance(item, dict)]
         words = [*(parsed.context or ()), *(word for item in languages for word in item.get("context") or ())]
         self._context = [str(word).lower() for word in words]
@@ -42,7 +44,7 @@ class CustomRecognizer:
                 for match in pattern.finditer(variant, timeout=1 + len(text) / 1e6):
                     near = text[max(0, match.start() - _CONTEXT_CHARS) : match.end() + _CONTEXT_CHARS].lower()
                     if match[0] and (not needs_context or any(word in near for word in self._context)):
-                        yield Finding(*match.span(), self.type)
+                        yield Finding(*match.span(), self.type, self._rule)
 
 
 def load_recognizers(path: Path | None) -> list[CustomRecognizer]:

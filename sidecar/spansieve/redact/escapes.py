@@ -6,7 +6,7 @@ import unicodedata
 from urllib.parse import unquote
 
 from spansieve.base.cache import Cache
-from spansieve.redact.findings import UNSCANNED, Finding
+from spansieve.redact.findings import OVER_ENCODED, UNSCANNED, Finding
 from spansieve.redact.rewrite import Rewrite
 
 MAX_LAYERS = 32
@@ -82,7 +82,9 @@ class Readable:
             return []
         text = self.text
         fragments = (found.span() for found in _FRAGMENT.finditer(text))
-        return [Finding(start, end, UNSCANNED) for start, end in fragments if is_encoded(text, start, end + 1)]
+        return [
+            Finding(start, end, UNSCANNED, OVER_ENCODED) for start, end in fragments if is_encoded(text, start, end + 1)
+        ]
 
     def back(self, findings: list[Finding], stage: int | None = None) -> list[Finding]:
         """From `text`, or from one of the stages, to the original."""

@@ -44,17 +44,21 @@ _RANK = {name: rank for rank, name in enumerate(TYPES)}
 # Stand-ins in the text that detectors see: a value that is already redacted, and text scanned apart.
 REDACTED = "\ufffc"
 APART = "\0"
+# The rules of UNSCANNED.
+OVER_ENCODED, SCAN_FAILED = "unscanned.over_encoded", "unscanned.failed"
 
 
 class Finding(NamedTuple):
     start: int
     end: int
     type: str
+    # The id of the rule that found it.
+    rule: str = ""
     # What to put on both sides of the replacement, when the value is a number in JSON.
     quote: str = ""
 
     def moved(self, by: int) -> "Finding":
-        return Finding(self.start + by, self.end + by, self.type, self.quote)
+        return Finding(self.start + by, self.end + by, self.type, self.rule, self.quote)
 
 
 def merge(findings: Iterable[Finding]) -> list[Finding]:
@@ -69,7 +73,7 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
         leader = max(leader, finding, key=_strength)
         union = last.start, max(last.end, finding.end)
         quote = max(part.quote if part[:2] == union else "" for part in (last, finding))
-        merged[-1] = Finding(*union, leader.type, quote)
+        merged[-1] = Finding(*union, leader.type, leader.rule, quote)
     return merged
 
 

@@ -86,26 +86,26 @@ def fit(findings: list[Finding], text: str, valid: bool) -> Iterator[Finding]:
     """
     quotes = done = 0
     for finding in findings:
-        start, end, kind, _ = finding
+        start, end, kind, rule, _ = finding
         if not valid:
             key = _AFTER_KEY.search(text, max(0, start - 24), start) if text[start:end].isdigit() else None
-            yield Finding(start, end, kind, key[1]) if key else finding
+            yield Finding(start, end, kind, rule, key[1]) if key else finding
             continue
         quotes += text.count('"', done, start)
         done = start
         for index, piece in enumerate(text[start:end].split('"')):
             if (quotes + index) % 2:
                 if piece:
-                    yield Finding(start, start + len(piece), kind)
+                    yield Finding(start, start + len(piece), kind, rule)
             else:
-                yield from _numbers(text, start, start + len(piece), kind)
+                yield from _numbers(text, start, start + len(piece), finding)
             start += len(piece) + 1
 
 
-def _numbers(text: str, start: int, end: int, kind: str) -> Iterator[Finding]:
+def _numbers(text: str, start: int, end: int, found: Finding) -> Iterator[Finding]:
     for digits in re.finditer(r"\d+", text[start:end]):
         at = start + digits.start()
         head = _SCALAR_HEAD.search(text, max(0, at - 400), at)
         tail = _SCALAR_TAIL.match(text, at)
         if head and tail:
-            yield Finding(head.start(), tail.end(), kind, '"')
+            yield Finding(head.start(), tail.end(), found.type, found.rule, '"')

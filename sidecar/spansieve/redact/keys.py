@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from spansieve.base.cache import Cache
 from spansieve.redact import findings as types
@@ -54,6 +55,10 @@ class KeyRule:
     keys: str
     accepts: Callable[[str], object] = bool
     unquoted: str = _TOKEN
+
+    @cached_property
+    def id(self) -> str:
+        return f"key.{self.keys.split()[0]}"
 
     def locate(self, value: str) -> tuple[int, int] | None:
         """The part of a value to replace, if any."""

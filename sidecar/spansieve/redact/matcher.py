@@ -24,8 +24,12 @@ Check = Callable[[re.Match[str]], object]
 
 @dataclass(frozen=True)
 class Detector:
-    """`trigger` is a hyperscan pattern over UTF-8, or several. `find` gets the text and where one starts."""
+    """`trigger` is a hyperscan pattern over UTF-8, or several. `find` gets the text and where one starts.
 
+    `rule` is the id of the findings that name no other.
+    """
+
+    rule: str
     trigger: str | Sequence[str]
     find: Callable[[str, int], Iterable[Finding]]
 
@@ -38,7 +42,7 @@ class Sweep:
     find: Callable[[str, Sequence[int]], Iterable[Finding]]
 
 
-def pattern(kind: str, trigger: str, regex: str, check: Check | None = None) -> Detector:
+def pattern(rule: str, kind: str, trigger: str, regex: str, check: Check | None = None) -> Detector:
     """A detector whose `regex` starts where its trigger does. A group named `v` narrows the finding."""
     compiled = re.compile(regex, re.ASCII)
     group: str | int = "v" if "v" in compiled.groupindex else 0
@@ -47,9 +51,9 @@ def pattern(kind: str, trigger: str, regex: str, check: Check | None = None) -> 
         match = compiled.match(text, start, start + _REACH)
         if match and match.end() > start + _REACH // 2:
             match = compiled.match(text, start)
-        return [Finding(*match.span(group), kind)] if match and (not check or check(match)) else ()
+        return [Finding(*match.span(group), kind, rule)] if match and (not check or check(match)) else ()
 
-    return Detector(trigger, find)
+    return Detector(rule, trigger, find)
 
 
 # What people put between the name of a thing and the thing: "phone number is now: ...".
@@ -59,9 +63,9 @@ _FILLER = (
 )
 
 
-def cued(kind: str, cues: str, value: str, check: Check | None = None) -> Detector:
+def cued(rule: str, kind: str, cues: str, value: str, check: Check | None = None) -> Detector:
     """A value that only its label makes recognisable."""
-    return pattern(kind, f"(?i){cues}", rf"(?i:(?:{cues}){_FILLER})(?P<v>{value})", check)
+    return pattern(rule, kind, f"(?i){cues}", rf"(?i:(?:{cues}){_FILLER})(?P<v>{value})", check)
 
 
 def _triggers(detector: Detector | Sweep) -> Sequence[str]:
@@ -130,12 +134,14 @@ class Matcher:
             if (last := latest.get(finder)) and last.start <= position < last.end:
                 continue
             for finding in finder(text, position):
-                findings.append(finding)
+                findings.append(finding if finding.rule else finding._replace(rule=detector.rule))
                 latest[finder] = finding
                 if finding.type == MEDIA and finding.end - position > _LARGE_MEDIA:
                     media_end = finding.end
         for sweep, positions in swept.items():
             findings += sweep(text, positions)
         if address_hits:
-            findings += (Finding(*span, LOCATION) for span in addresses.find_addresses(text, address_hits))
+            findings += (
+                Finding(*span, LOCATION, "address.street") for span in addresses.find_addresses(text, address_hits)
+            )
         return findings

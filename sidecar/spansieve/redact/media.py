@@ -55,9 +55,9 @@ def media_detectors(scan: Callable[[str], list[Finding]]) -> tuple[Detector, ...
             ):
                 yield Finding(*run.span(), MEDIA)
         elif found := scan(inner):
-            yield Finding(*run.span(), found[0].type if len(inner) < _LEAST_BINARY else MEDIA)
+            yield Finding(*run.span(), found[0].type if len(inner) < _LEAST_BINARY else MEDIA, found[0].rule)
 
     return (
-        Detector(r"data:[A-Za-z0-9.+/;=_-]*;base64,", data_url),
-        Detector(r"[A-Za-z0-9+/_-]{24,}(?:[^A-Za-z0-9+/_-]|$)|[A-Za-z0-9+/]{14,}=", bare),
+        Detector("media.data_url", r"data:[A-Za-z0-9.+/;=_-]*;base64,", data_url),
+        Detector("media.base64", r"[A-Za-z0-9+/_-]{24,}(?:[^A-Za-z0-9+/_-]|$)|[A-Za-z0-9+/]{14,}=", bare),
     )

@@ -1,11 +1,7 @@
 """What each type of finding is replaced with."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import Any
-
-from presidio_anonymizer.entities import InvalidParamError
-from presidio_anonymizer.operators import Operator, OperatorsFactory, OperatorType
+from collections.abc import Callable, Collection, Mapping
 
 from spansieve.base.errors import UserError
 from spansieve.redact.config import OperatorConfig
@@ -22,7 +18,7 @@ class Operators:
 
     def __init__(self, chosen: Mapping[str, OperatorConfig], kinds: Collection[str], markers: Markers) -> None:
         self._markers = markers
-        self._chosen: dict[str, tuple[Operator, dict[str, Any]]] = {}
+        self._chosen: dict[str, Callable[[str], str]] = {}
         self.kept = {kind for kind, config in chosen.items() if config.type == "keep"}
         for kind, config in chosen.items():
             if kind not in kinds or kind == UNSCANNED:
@@ -31,7 +27,10 @@ class Operators:
             if config.type != "pseudonym":
                 self._chosen[kind] = self._presidio(kind, config)
 
-    def _presidio(self, kind: str, config: OperatorConfig) -> tuple[Operator, dict[str, Any]]:
+    def _presidio(self, kind: str, config: OperatorConfig) -> Callable[[str], str]:
+        from presidio_anonymizer.entities import InvalidParamError
+        from presidio_anonymizer.operators import OperatorsFactory, OperatorType
+
         operator = OperatorsFactory().create_operator_class(config.type, OperatorType.Anonymize)  # type: ignore[no-untyped-call]
         # Unsalted, Presidio's hash differs on every call, and a run could not be followed.
         params = {
@@ -44,12 +43,12 @@ class Operators:
             operator.operate("probe", params)
         except InvalidParamError as error:
             raise UserError(f"redaction.operators.{kind}: {error}") from None
-        return operator, params
+        return lambda value: operator.operate(value, params)
 
     def replacement(self, kind: str, raw: str) -> str:
         if kind == UNSCANNED:
             return f"<{UNSCANNED}>"
         value = Readable(raw).text
         if chosen := self._chosen.get(kind):
-            return _BREAKS_JSON.sub("*", chosen[0].operate(value, chosen[1]))
+            return _BREAKS_JSON.sub("*", chosen(value))
         return self._markers.of_media(*unpack(value)) if kind == MEDIA else self._markers.of_value(kind, value)

@@ -20,16 +20,16 @@ _SHORT = 200
 
 
 class RecordRedactor:
-    """`counts` adds up the findings by type until they are taken."""
+    """`counts` adds up the findings by type and rule until they are taken."""
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._redact = redactor.redact
         # Most attributes are short, clean and seen before, and this lets them pass with one lookup.
         self._is_plain = Cache(self._has_nothing, 12 << 20)
-        self.counts: Counter[str] = Counter()
+        self.counts: Counter[tuple[str, str]] = Counter()
 
-    def take_counts(self) -> Counter[str]:
+    def take_counts(self) -> Counter[tuple[str, str]]:
         counts, self.counts = self.counts, Counter()
         return counts
 
@@ -71,7 +71,7 @@ class RecordRedactor:
     def _text(self, text: str, key: str = "") -> str:
         clean, findings = self._redact(text, key)
         if findings:
-            self.counts.update([found.type for found in findings])
+            self.counts.update([(found.type, found.rule) for found in findings])
         return clean
 
     def _field(self, message: Any, name: str, key: str = "") -> None:
@@ -142,4 +142,4 @@ class RecordRedactor:
             return
         elif marker := self._redactor.describe_binary(data):
             value.string_value = marker
-            self.counts[MEDIA] += 1
+            self.counts[MEDIA, "media.bytes"] += 1

@@ -9,11 +9,11 @@ from spansieve.base.deadlines import Deadlines
 from spansieve.redact.config import RedactionConfig
 from spansieve.redact.custom import load_recognizers
 from spansieve.redact.escapes import Readable
-from spansieve.redact.findings import MEDIA, PERSON, TYPES, UNSCANNED, USERNAME, Finding
+from spansieve.redact.findings import MEDIA, PERSON, SCAN_FAILED, TYPES, UNSCANNED, USERNAME, Finding
 from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
 from spansieve.redact.markers import Markers
 from spansieve.redact.media_types import media_type
-from spansieve.redact.names import NameFinder
+from spansieve.redact.names.finder import NameFinder
 from spansieve.redact.operators import Operators
 from spansieve.redact.rewrite import Rewrite
 from spansieve.redact.scanner import Scanner
@@ -29,7 +29,7 @@ class Redacted(NamedTuple):
 
 
 class Redactor:
-    """For one thread. `model_dir` is None in `patterns` mode."""
+    """For one thread. `model_dir` is for `thorough` mode."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Redactor:
     ) -> None:
         custom = load_recognizers(config.recognizers)
         kinds = list(dict.fromkeys([*TYPES, *config.keys.values(), *(item.type for item in custom)]))
-        names = NameFinder(model_dir, gated=config.mode != "thorough") if model_dir else None
+        names = None if config.mode == "patterns" else NameFinder(model_dir)
         self._keys = KeyRules(config.keys)
         self._markers = Markers(key)
         self._operators = Operators(config.operators, kinds, self._markers)
@@ -57,7 +57,7 @@ class Redactor:
     def redact(self, text: str, key: str = "") -> Redacted:
         """`key` is the attribute that holds the text. What cannot be scanned is replaced whole."""
         redacted = self._scanner.in_time(text, lambda text: self._redact(text, key))
-        return redacted or Redacted(f"<{UNSCANNED}>", [Finding(0, len(text), UNSCANNED)])
+        return redacted or Redacted(f"<{UNSCANNED}>", [Finding(0, len(text), UNSCANNED, SCAN_FAILED)])
 
     def spellings(self, text: str) -> list[str]:
         """The clean text under the current key, and then under each former one."""
@@ -85,7 +85,7 @@ class Redactor:
         clean = _replaced(text, findings, self._replace)
         # What is left may now look like the key's own kind of value, which a second pass would replace.
         if key and not by_key and (rest := self._by_key(clean, key)):
-            return Redacted(self._replace(rest[0].type, text), [Finding(0, len(text), rest[0].type)])
+            return Redacted(self._replace(rest[0].type, text), [Finding(0, len(text), rest[0].type, rest[0].rule)])
         return Redacted(clean, findings)
 
     def _replace(self, kind: str, raw: str) -> str:
@@ -100,7 +100,7 @@ class Redactor:
         span = rule.locate(view.text)
         if span is None or not self._scanner.is_wanted(rule.type, view.text[slice(*span)]):
             return []
-        by_rule = readable.back(view.back([Finding(*span, rule.type)]))
+        by_rule = readable.back(view.back([Finding(*span, rule.type, rule.id)]))
         # An email address under `user.name` is still an email address.
         by_form = self._scanner.find(text)
         is_better = [found[:2] for found in by_form] == [by_rule[0][:2]] and rule.type in (PERSON, USERNAME)

@@ -43,9 +43,9 @@ class Rewrite:
         old = list(accumulate(map(len, self._old), initial=0))
         new = list(accumulate(map(len, self._new), initial=0))
         mapped = []
-        for start, end, kind, quote in findings:
+        for start, end, kind, rule, quote in findings:
             first, last = bisect_right(new, start) - 1, bisect_left(new, end) - 1
             start = old[first] + (0 if first % 2 else start - new[first])
             end = old[last + 1] if last % 2 else old[last] + end - new[last]
-            mapped.append(Finding(start, end, kind, quote))
+            mapped.append(Finding(start, end, kind, rule, quote))
         return mapped

@@ -14,12 +14,24 @@ from spansieve.redact.config import RedactionConfig
 from spansieve.redact.custom import CustomRecognizer
 from spansieve.redact.detectors import DETECTORS
 from spansieve.redact.escapes import JSON_ESCAPE, MAX_LAYERS, Readable, decode_piece, is_encoded
-from spansieve.redact.findings import APART, CREDENTIAL, LOCATION, PERSON, REDACTED, UNSCANNED, USERNAME, Finding, merge
+from spansieve.redact.findings import (
+    APART,
+    CREDENTIAL,
+    LOCATION,
+    OVER_ENCODED,
+    PERSON,
+    REDACTED,
+    SCAN_FAILED,
+    UNSCANNED,
+    USERNAME,
+    Finding,
+    merge,
+)
 from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
 from spansieve.redact.markers import marker_pattern
 from spansieve.redact.matcher import Detector, Matcher
 from spansieve.redact.media import media_detectors
-from spansieve.redact.names import NameFinder
+from spansieve.redact.names.finder import NameFinder
 from spansieve.redact.rewrite import Rewrite
 from spansieve.redact.tables import TableColumns
 
@@ -64,8 +76,8 @@ class Scanner:
                 Assignments(keys).detector,
                 TableColumns(keys).detector,
                 *media_detectors(self._nested),
-                Detector(r"=[^\s&=\"'+]+\+[^\s&=\"'+]", self._form_value),
-                Detector(r"\b[a-z]{2,20}[_.][a-z]{2,20}[_.]?[0-9]{2,4}\b", self._name_handle),
+                Detector("form_value", r"=[^\s&=\"'+]+\+[^\s&=\"'+]", self._form_value),
+                Detector("username.name_handle", r"\b[a-z]{2,20}[_.][a-z]{2,20}[_.]?[0-9]{2,4}\b", self._name_handle),
             ]
         )
         self._settled = Cache(self._settle, cache_bytes // 2).__getitem__
@@ -114,7 +126,7 @@ class Scanner:
 
     def _nested(self, text: str) -> list[Finding]:
         if self._depth == MAX_LAYERS:
-            return [Finding(0, len(text), UNSCANNED)]
+            return [Finding(0, len(text), UNSCANNED, OVER_ENCODED)]
         self._depth += 1
         try:
             return self._once(text)
@@ -140,7 +152,7 @@ class Scanner:
     def _scan_flat(self, text: str) -> list[Finding]:
         """The smallest text that is scanned by itself, and so all that is lost when a scan fails."""
         findings = self.in_time(text, self._read)
-        return [Finding(0, len(text), UNSCANNED)] if findings is None else findings
+        return [Finding(0, len(text), UNSCANNED, SCAN_FAILED)] if findings is None else findings
 
     def _read(self, text: str) -> list[Finding]:
         if "<" not in text and not is_encoded(text):
@@ -151,7 +163,10 @@ class Scanner:
         findings += readable.back(readable.unreadable())
         for stage, encoded in enumerate(readable.stages):
             if "%" in encoded and "@" in encoded:
-                passwords = [Finding(*url.span(1), CREDENTIAL) for url in _ENCODED_PASSWORD.finditer(encoded)]
+                passwords = [
+                    Finding(*url.span(1), CREDENTIAL, "credential.url_password")
+                    for url in _ENCODED_PASSWORD.finditer(encoded)
+                ]
                 findings += readable.back(self._sift(passwords, encoded), stage)
         return merge(findings)
 
@@ -161,7 +176,7 @@ class Scanner:
         for recognizer in self._custom:
             findings += recognizer.find(text)
         if not text.isascii():
-            findings += (Finding(*span, LOCATION) for span in chinese.find_addresses(text))
+            findings += (Finding(*span, LOCATION, "address.chinese") for span in chinese.find_addresses(text))
         if not findings:
             return self._find_names(text)
         findings = self._sift(findings, text)
@@ -171,8 +186,10 @@ class Scanner:
     def _find_names(self, text: str) -> list[Finding]:
         if not self._names:
             return []
-        spans = self._names.find(text) + ([] if text.isascii() else chinese.find_names(text))
-        return self._sift([Finding(*span, PERSON) for span in spans], text) if spans else []
+        found = [Finding(*span, PERSON, "name.classifier") for span in self._names.find(text)]
+        if not text.isascii():
+            found += (Finding(*span, PERSON, "name.chinese") for span in chinese.find_names(text))
+        return self._sift(found, text) if found else []
 
     def _sift(self, findings: list[Finding], text: str) -> list[Finding]:
         return merge(

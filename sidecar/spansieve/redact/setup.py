@@ -25,14 +25,14 @@ class RedactorSetup:
 
     @classmethod
     def of(cls, config: RedactionConfig, keyring: Keyring) -> "RedactorSetup":
-        if config.mode == "patterns":
+        if config.mode != "thorough":
             return cls(config, keyring, None)
         from spansieve.redact.names import DEFAULT_MODEL, prepare_model
 
         return cls(config, keyring, prepare_model(config.model or DEFAULT_MODEL))
 
     def build(self, deadlines: Deadlines | None = None) -> "Redactor":
-        # Presidio takes seconds to import, and the process that owns the spool never needs it.
+        # The process that owns the spool never needs the detectors, which take a while to import.
         from spansieve.redact.redactor import Redactor
 
         return Redactor(

@@ -75,7 +75,7 @@ class TableColumns:
             for place, (at, cell) in enumerate(cells):
                 for rule in rules.get(place, ()):
                     if span := rule.locate(cell.partition('"')[0]):
-                        yield Finding(*span, rule.type).moved(at)
+                        yield Finding(*span, rule.type, rule.id).moved(at)
             if columns := self._columns(line := row, cells, sign):
                 width = min(width, len(cells))
         return line.end()

@@ -147,26 +147,28 @@ def _is_stated(match: re.Match[str]) -> bool:
 
 
 DETECTORS: tuple[Detector, ...] = (
-    Detector(r"@[A-Za-z0-9\xc3-\xd3]", _emails),
-    Detector(_SPELLED_AT, _spelled_emails),
-    Detector(r"\+ ?\(?[1-9][0-9 ().\-/]{7}|\b00[1-9][0-9]{0,2}[ .-][0-9(]", _international),
+    Detector("email.address", r"@[A-Za-z0-9\xc3-\xd3]", _emails),
+    Detector("email.spelled", _SPELLED_AT, _spelled_emails),
+    Detector("phone.international", r"\+ ?\(?[1-9][0-9 ().\-/]{7}|\b00[1-9][0-9]{0,2}[ .-][0-9(]", _international),
     # North America
     *(
-        pattern(PHONE_NUMBER, form, f"{_NO_NEIGHBOUR}{form}{_ENDS}{_EXTENSION}")
-        for form in (_AMERICAN, f"1[ .-]?{_AMERICAN}")
+        pattern(f"phone.{name}", PHONE_NUMBER, form, f"{_NO_NEIGHBOUR}{form}{_ENDS}{_EXTENSION}")
+        for name, form in (("american", _AMERICAN), ("american_with_1", f"1[ .-]?{_AMERICAN}"))
     ),
     pattern(
+        "phone.american_spaced",
         PHONE_NUMBER,
         r"[2-9][0-9]{2} [2-9][0-9]{2}[ -][0-9]{4}",
         rf"{_NO_NEIGHBOUR}(?<!\d )\d{{3}} \d{{3}}[ -]\d{{4}}(?![ .-]?\d){_EXTENSION}",
     ),
     # Chinese mobiles
     *(
-        pattern(PHONE_NUMBER, f"{form}(?:[^0-9]|$)", rf"(?<!\d){form}(?!\d)", stands_alone)
-        for form in (_CHINESE_MOBILE, f"(?:00)?86[ -]?{_CHINESE_MOBILE}")
+        pattern(f"phone.{name}", PHONE_NUMBER, f"{form}(?:[^0-9]|$)", rf"(?<!\d){form}(?!\d)", stands_alone)
+        for name, form in (("chinese", _CHINESE_MOBILE), ("chinese_with_86", f"(?:00)?86[ -]?{_CHINESE_MOBILE}"))
     ),
     # A trunk zero or a bracketed area code, as most other countries write it
     pattern(
+        "phone.trunk_zero",
         PHONE_NUMBER,
         r"0[1-9][0-9]{0,3}[ ./-][0-9]{2,8}",
         rf"{_NO_NEIGHBOUR}(?<!\d[ :/])0[1-9]\d{{0,3}}(?:[ /-]\d{{2,8}}(?:[ -]\d{{2,4}}){{0,3}}"
@@ -174,20 +176,23 @@ DETECTORS: tuple[Detector, ...] = (
         _is_national_phone,
     ),
     pattern(
+        "phone.area_code",
         PHONE_NUMBER,
         r"\([0-9]{2,5}\) ?[0-9]{3}",
         rf"(?<!\w)\(\d{{2,5}}\) ?(?:\d{{3,5}}[ -]\d{{3,4}}|\d{{6,8}}){_ENDS}",
         lambda match: not re.match(r"\((?:19|20)\d\d\)", match[0]),
     ),
-    cued(PHONE_NUMBER, _PHONE_CUES, rf"{_LOOSE_PHONE}|\+?\d[\d ()-]{{3,15}}{AT_CUT}", _is_loose_phone),
+    cued("phone.stated", PHONE_NUMBER, _PHONE_CUES, rf"{_LOOSE_PHONE}|\+?\d[\d ()-]{{3,15}}{AT_CUT}", _is_loose_phone),
     pattern(
+        "phone.labelled_after",
         PHONE_NUMBER,
         r"(?i)[0-9(][0-9 ().-]{6,20}\(?(?:office|fax|mobile|cell|home|work)\b",
         rf"[ .-]*(?P<v>{_LOOSE_PHONE})[ -]?\(?[A-Za-z]+\)?(?! [a-z])",
         _is_loose_phone,
     ),
-    pattern(IP_ADDRESS, _IPV4, rf"(?<!\d)(?<![\d]\.){_IPV4}(?![A-Za-z]|\.?\d)", _is_client_ip),
+    pattern("ip.v4", IP_ADDRESS, _IPV4, rf"(?<!\d)(?<![\d]\.){_IPV4}(?![A-Za-z]|\.?\d)", _is_client_ip),
     pattern(
+        "ip.v6",
         IP_ADDRESS,
         r"(?i)[0-9a-f]{1,4}:(?:[0-9a-f]{0,4}:){1,7}[0-9a-f]",
         r"(?i)(?<![\w])(?<![0-9a-f]:)(?:[0-9a-f]{1,4}(?::[0-9a-f]{1,4}){7}"
@@ -195,28 +200,32 @@ DETECTORS: tuple[Detector, ...] = (
         _is_client_ip,
     ),
     pattern(
+        "username.mention",
         USERNAME,
         r"@[A-Za-z_][A-Za-z0-9_]{2}",
         r"(?<![\w@./\\$)\]-])@(?P<v>[A-Za-z_][\w-]{1,37}\w)(?![\w(/=@-]|\.\w)",
         _is_mention,
     ),
     pattern(
+        "username.home_folder",
         USERNAME,
         r"[/\\](?:home|Users)[/\\]",
         r"(?:(?<![\w.])|(?<=/mnt/c))[/\\]\w+[/\\](?P<v>[^\s/\\\"'`,;:()<>{}$*.\ufffc][^\s/\\\"'`,;:()<>\x00]{0,40})(?<!\.)",
         lambda match: is_handle(match["v"]),
     ),
     pattern(
+        "username.profile_link",
         USERNAME,
         r"(?:linkedin\.com/in|twitter\.com|\bx\.com|facebook\.com|instagram\.com|weibo\.com|\bt\.me|reddit\.com/u(?:ser)?)/",
         r"[\w.]+/(?:in/|u/|user/)?(?P<v>[\w.-]{2,60}\w)",
         lambda match: is_handle(match["v"]),
     ),
     cued(
+        "username.stated",
         USERNAME,
         r"\b(?:(?:user ?(?:name|id)|handle|login|screen name|wechat(?: id)?) is)\b|微信号?|用户名|账号|帐号|抖音号",
         r"@?[A-Za-z][\w.-]{1,40}\w(?![\w@])",
         lambda match: is_handle(match["v"]) and (re.search(r"[\d_.]", match["v"]) or _is_stated(match)),
     ),
-    cued(USERNAME, r"\bqq|微信", r"[1-9]\d{4,11}(?!\d)"),
+    cued("username.qq", USERNAME, r"\bqq|微信", r"[1-9]\d{4,11}(?!\d)"),
 )

@@ -11,61 +11,66 @@ _B62 = "[A-Za-z0-9]"
 _URL64 = "[A-Za-z0-9_-]"
 _B64 = "[A-Za-z0-9+/=]"
 
-# Prefix and body. Bodies may be shorter than issued, because a length limit can cut one off.
+# Name, prefix and body. Bodies may be shorter than issued, because a length limit can cut one off.
 _PREFIXED = (
     # Models and their tooling
-    (r"sk-(?:proj|ant|or|svcacct|admin|lf|None)-", f"{_URL64}{{8,}}"),
-    (r"AIza", f"{_URL64}{{16,}}"),
-    (r"ya29\.", r"[\w.-]{16,}"),
-    (r"GOCSPX-", f"{_URL64}{{12,}}"),
+    ("model_api", r"sk-(?:proj|ant|or|svcacct|admin|lf|None)-", f"{_URL64}{{8,}}"),
+    ("google_api", r"AIza", f"{_URL64}{{16,}}"),
+    ("google_oauth", r"ya29\.", r"[\w.-]{16,}"),
+    ("google_client", r"GOCSPX-", f"{_URL64}{{12,}}"),
     (
+        "model_tooling",
         r"(?:gsk|r8|hf|api_org|fw|pcsk|lsv2_(?:pt|sk)|ls_|tgp_v1|jina|wandb_v1)_",
         rf"(?=\w*[A-Z0-9]){_B62}{{6}}[\w-]{{16,}}",
     ),
-    (r"(?:xai|pplx|nvapi|csk|tvly(?:-dev|-prod)?|bce-v3/ALTAK)-", r"(?=[\w-]*[A-Z0-9])[\w/-]{24,}"),
-    (r"(?:ABSK|bedrock-api-key-)", f"{_B64}{{32,}}"),
+    ("model_hosting", r"(?:xai|pplx|nvapi|csk|tvly(?:-dev|-prod)?|bce-v3/ALTAK)-", r"(?=[\w-]*[A-Z0-9])[\w/-]{24,}"),
+    ("bedrock", r"(?:ABSK|bedrock-api-key-)", f"{_B64}{{32,}}"),
     # Clouds
-    (r"(?:AKIA|ASIA|ABIA|ACCA)", r"[A-Z0-9]{16}(?![A-Z0-9])|[A-Z0-9]{6,15}" + AT_CUT),
-    (r"(?:LTAI|AKID|AKLT)", f"{_B62}{{12,}}"),
-    (r"do[opr]_v1_", "[a-f0-9]{16,}"),
-    (r"dapi", r"[a-f0-9]{32}(?:-\d)?"),
-    (r"hv[sbr]\.", f"{_URL64}{{20,}}"),
-    (r"(?:sbp|sb_secret|glsa|glc|nfp|pscale_(?:tkn|pw)|cfat|cfut|fo1|vcp)_", r"(?=[\w+/-]*\d)[\w+/=-]{20,}"),
-    (r"(?:HRKU|NRAK|PMAK|tskey-[a-z]+|AGE-SECRET-KEY)-", f"{_URL64}{{20,}}"),
-    (r"dp\.(?:pt|st|sa|ct)\.", r"[\w.-]{20,}"),
+    ("aws_key_id", r"(?:AKIA|ASIA|ABIA|ACCA)", r"[A-Z0-9]{16}(?![A-Z0-9])|[A-Z0-9]{6,15}" + AT_CUT),
+    ("cloud_key_id", r"(?:LTAI|AKID|AKLT)", f"{_B62}{{12,}}"),
+    ("digitalocean", r"do[opr]_v1_", "[a-f0-9]{16,}"),
+    ("databricks", r"dapi", r"[a-f0-9]{32}(?:-\d)?"),
+    ("vault", r"hv[sbr]\.", f"{_URL64}{{20,}}"),
+    ("hosting", r"(?:sbp|sb_secret|glsa|glc|nfp|pscale_(?:tkn|pw)|cfat|cfut|fo1|vcp)_", r"(?=[\w+/-]*\d)[\w+/=-]{20,}"),
+    ("dev_service", r"(?:HRKU|NRAK|PMAK|tskey-[a-z]+|AGE-SECRET-KEY)-", f"{_URL64}{{20,}}"),
+    ("doppler", r"dp\.(?:pt|st|sa|ct)\.", r"[\w.-]{20,}"),
     # Code hosts and registries
-    (r"gh[pousr]_", f"{_B62}{{12,}}"),
-    (r"github_pat_", r"\w{12,}"),
-    (r"gl(?:pat|dt|rt|cbt|ptt|oas|agent|ft|imt|soat)-", rf"{_URL64}{{12,}}(?:\.\w\w\.\w{{9}}|\.\w{{9}})?"),
-    (r"(?:npm|rubygems|lin_api|ntn|figd|sntry[su])_", rf"{_B62}{{8}}(?=[\w+/]*\d)[\w+/=-]{{20,}}"),
-    (r"pypi-Ag", f"{_URL64}{{16,}}"),
-    (r"dckr_(?:pat|oat)_", f"{_URL64}{{12,}}"),
-    (r"(?:ATATT|ATCTT|ATBB)", r"[\w=-]{20,}"),
+    ("github", r"gh[pousr]_", f"{_B62}{{12,}}"),
+    ("github_fine_grained", r"github_pat_", r"\w{12,}"),
+    ("gitlab", r"gl(?:pat|dt|rt|cbt|ptt|oas|agent|ft|imt|soat)-", rf"{_URL64}{{12,}}(?:\.\w\w\.\w{{9}}|\.\w{{9}})?"),
+    ("registry", r"(?:npm|rubygems|lin_api|ntn|figd|sntry[su])_", rf"{_B62}{{8}}(?=[\w+/]*\d)[\w+/=-]{{20,}}"),
+    ("pypi", r"pypi-Ag", f"{_URL64}{{16,}}"),
+    ("docker", r"dckr_(?:pat|oat)_", f"{_URL64}{{12,}}"),
+    ("atlassian", r"(?:ATATT|ATCTT|ATBB)", r"[\w=-]{20,}"),
     # Payments
-    (r"[sr]k_(?:live|test|prod)_", f"{_B62}{{8,}}"),
-    (r"whsec_", f"{_B64}{{16,}}"),
-    (r"sq0(?:atp|csp)-", f"{_URL64}{{16,}}"),
-    (r"EAA[A-Z]", rf"{_URL64}{{56,}}"),
-    (r"access_token\$(?:production|sandbox)\$", r"[\w$]{16,}"),
-    (r"(?:shp(?:at|ca|pa|ss)|rzp_(?:live|test))_", f"{_B62}{{14,}}"),
+    ("stripe", r"[sr]k_(?:live|test|prod)_", f"{_B62}{{8,}}"),
+    ("webhook_secret", r"whsec_", f"{_B64}{{16,}}"),
+    ("square", r"sq0(?:atp|csp)-", f"{_URL64}{{16,}}"),
+    ("facebook", r"EAA[A-Z]", rf"{_URL64}{{56,}}"),
+    ("braintree", r"access_token\$(?:production|sandbox)\$", r"[\w$]{16,}"),
+    ("shop_payment", r"(?:shp(?:at|ca|pa|ss)|rzp_(?:live|test))_", f"{_B62}{{14,}}"),
     # Messaging
-    (r"(?:xox[abeoprs]|xapp|xkeysib)-", r"[\w.-]{10,}\w"),
-    (r"SG\.", rf"{_URL64}{{16,}}\.{_URL64}{{16,}}"),
+    ("slack", r"(?:xox[abeoprs]|xapp|xkeysib)-", r"[\w.-]{10,}\w"),
+    ("sendgrid", r"SG\.", rf"{_URL64}{{16,}}\.{_URL64}{{16,}}"),
     # Signed tokens: JWT and JWE
-    (r"eyJ", rf"{_URL64}{{8,}}+=*(?:\.{_URL64}*+=*){{1,3}}{_URL64}*(?<!\.)"),
+    ("jwt", r"eyJ", rf"{_URL64}{{8,}}+=*(?:\.{_URL64}*+=*){{1,3}}{_URL64}*(?<!\.)"),
 )
 # Prefixes that are also the end of ordinary words ("task-", "disk-") must start a word.
 _AT_WORD_START = (
-    (r"sk[-_]", rf"(?:(?=(?:\w*-){{0,3}}\w*{_B62}{{16}}){_URL64}{{20,}}|(?=[a-z]*[A-Z0-9]){_B62}{{8,}}{AT_CUT})"),
-    (r"SK[a-f0-9]{8}", r"[a-f0-9]{24}\b"),
-    (r"key-[a-f0-9]{8}", r"[a-f0-9]{24}\b"),
-    (r"1//0", f"{_URL64}{{30,}}"),
-    (r"[0-9]{8,10}:AA", f"{_URL64}{{30,}}"),
-    (r"[a-f0-9]{32}-us", r"\d{1,2}\b"),
-    (r"[a-f0-9]{32}\.[A-Za-z0-9]{16}", r"\b"),
-    (r"[A-Za-z0-9_~.]{3}[78]Q~", r"[\w~.-]{30,}"),
-    (r"[A-Za-z0-9]{52}JQQJ9", f"{_B62}{{20,}}"),
-    (r"[MNO][A-Za-z0-9]{22,26}\.[A-Za-z0-9_-]{6}\.", f"{_URL64}{{27,}}"),
+    (
+        "sk_key",
+        r"sk[-_]",
+        rf"(?:(?=(?:\w*-){{0,3}}\w*{_B62}{{16}}){_URL64}{{20,}}|(?=[a-z]*[A-Z0-9]){_B62}{{8,}}{AT_CUT})",
+    ),
+    ("twilio", r"SK[a-f0-9]{8}", r"[a-f0-9]{24}\b"),
+    ("mailgun", r"key-[a-f0-9]{8}", r"[a-f0-9]{24}\b"),
+    ("google_refresh", r"1//0", f"{_URL64}{{30,}}"),
+    ("telegram", r"[0-9]{8,10}:AA", f"{_URL64}{{30,}}"),
+    ("mailchimp", r"[a-f0-9]{32}-us", r"\d{1,2}\b"),
+    ("zhipu", r"[a-f0-9]{32}\.[A-Za-z0-9]{16}", r"\b"),
+    ("azure_client", r"[A-Za-z0-9_~.]{3}[78]Q~", r"[\w~.-]{30,}"),
+    ("azure_key", r"[A-Za-z0-9]{52}JQQJ9", f"{_B62}{{20,}}"),
+    ("discord", r"[MNO][A-Za-z0-9]{22,26}\.[A-Za-z0-9_-]{6}\.", f"{_URL64}{{27,}}"),
 )
 
 _PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY"
@@ -116,61 +121,102 @@ def _is_bare_key(match: re.Match[str]) -> bool:
 
 
 DETECTORS: tuple[Detector, ...] = (
-    *(pattern(CREDENTIAL, prefix, f"{prefix}(?:{body})") for prefix, body in _PREFIXED),
-    *(pattern(CREDENTIAL, head, f"(?<![a-z0-9A-Z]){head}{body}") for head, body in _AT_WORD_START),
+    *(pattern(f"credential.{name}", CREDENTIAL, prefix, f"{prefix}(?:{body})") for name, prefix, body in _PREFIXED),
+    *(
+        pattern(f"credential.{name}", CREDENTIAL, head, f"(?<![a-z0-9A-Z]){head}{body}")
+        for name, head, body in _AT_WORD_START
+    ),
     pattern(
+        "credential.private_key",
         CREDENTIAL,
         _PRIVATE_KEY,
         rf"{_PRIVATE_KEY}[A-Z ]*-----(?:(?:(?!-----)[\s\S]){{0,16000}}+-----END [A-Z0-9 ]+-----"
         rf"|(?:[\s\"',]*+(?:{_B64}{{16,}}+|{_B64}++\Z|[\w-]+: .*))+)",
     ),
-    pattern(CREDENTIAL, r"Private-Lines: ", rf"Private-Lines: \d+\s+(?P<v>(?:{_B64}++\s*+(?!-))+)"),
+    pattern(
+        "credential.putty_key", CREDENTIAL, r"Private-Lines: ", rf"Private-Lines: \d+\s+(?P<v>(?:{_B64}++\s*+(?!-))+)"
+    ),
     # Unprefixed keys of 32 and 40 characters: AWS secrets, Mistral, Cohere, Alibaba, Tencent.
     pattern(
+        "credential.bare_key",
         CREDENTIAL,
         r"[A-Za-z0-9+/]{32,41}(?:[^A-Za-z0-9+/]|$)",
         rf"(?<![\w+/.-])(?:[A-Za-z0-9+/]{{40}}|{_B62}{{32}})(?![\w+/=-])",
         _is_bare_key,
     ),
     pattern(
+        "credential.aws_secret",
         CREDENTIAL,
         r"(?:AKIA|ASIA)[A-Z0-9]{16}",
         r"\w{20}(?s:.{1,80}?)(?<![\w+/])(?P<v>[A-Za-z0-9+/]{40})(?![\w+/])",
     ),
-    pattern(CREDENTIAL, r"(?i)bearer ", r"(?i:bearer) +(?P<v>[\w.~+/=|:-]*[\w=])", _is_token),
-    pattern(CREDENTIAL, r"(?i)basic ", r"(?i:basic) +(?P<v>[A-Za-z0-9+/]{6,}=*)", _is_basic_auth),
+    pattern("credential.bearer", CREDENTIAL, r"(?i)bearer ", r"(?i:bearer) +(?P<v>[\w.~+/=|:-]*[\w=])", _is_token),
+    pattern(
+        "credential.basic_auth", CREDENTIAL, r"(?i)basic ", r"(?i:basic) +(?P<v>[A-Za-z0-9+/]{6,}=*)", _is_basic_auth
+    ),
     # Passwords in URLs and connection strings. A password may itself hold an "@".
     pattern(
+        "credential.url_password",
         CREDENTIAL,
         r"://[^\s/:]*:[^\s@]*@",
         r"://[^\s/:\"]{0,200}+:(?!\d+(?:[/?\",]|$))(?P<v>[^\s\"@]{1,400}+(?:@[^\s\"@/,;'&]{1,200}+(?=@))*)@",
         _is_value,
     ),
-    pattern(CREDENTIAL, r"://[A-Za-z0-9_-]{16,}@", r"://(?P<v>[\w-]+)@", _is_token),
-    pattern(CREDENTIAL, r":[^\s:]+@(?:tcp|unix)\(", r":(?P<v>[^\s:]+)@(?:tcp|unix)\(", _is_value),
-    pattern(CREDENTIAL, r"jdbc:oracle:", r"jdbc:oracle:\w+:\w+/(?P<v>[^\s@\"]{1,200})@", _is_value),
+    pattern("credential.url_token", CREDENTIAL, r"://[A-Za-z0-9_-]{16,}@", r"://(?P<v>[\w-]+)@", _is_token),
     pattern(
+        "credential.dsn_password", CREDENTIAL, r":[^\s:]+@(?:tcp|unix)\(", r":(?P<v>[^\s:]+)@(?:tcp|unix)\(", _is_value
+    ),
+    pattern(
+        "credential.jdbc_password",
+        CREDENTIAL,
+        r"jdbc:oracle:",
+        r"jdbc:oracle:\w+:\w+/(?P<v>[^\s@\"]{1,200})@",
+        _is_value,
+    ),
+    pattern(
+        "credential.webhook",
         CREDENTIAL,
         r"hooks\.slack\.com/|discord(?:app)?\.com/api/webhooks|/bot/v2/hook/",
         r"[\w./]*?(?:services|workflows|triggers|webhooks|hook)/(?P<v>[\w/-]{16,})",
     ),
     # Command lines and SQL
     pattern(
+        "credential.option",
         CREDENTIAL,
         r"(?i)--(?:[a-z]+-)?(?:password|passwd|pass|token|secret|api-key) ",
         rf"[\w-]+ +(?![-<\[]|[A-Z_]+\s){_ARGUMENT}",
         _is_value,
     ),
-    pattern(CREDENTIAL, r" (?:-u|--user) ", r" \S+ [\"']?[\w.@-]*:(?!\d+\s)(?P<v>[^\s\"']+)", _is_value),
     pattern(
+        "credential.user_option",
+        CREDENTIAL,
+        r" (?:-u|--user) ",
+        r" \S+ [\"']?[\w.@-]*:(?!\d+\s)(?P<v>[^\s\"']+)",
+        _is_value,
+    ),
+    pattern(
+        "credential.client_option",
         CREDENTIAL,
         r"mysql|mariadb|sshpass |redis-cli |docker login ",
         rf"(?:m\w+(?: [^\n]{{0,200}}?)? -p|(?:ssh|docker)[^\n]{{0,200}}? -p ?|r[^\n]{{0,200}}? -a ){_ARGUMENT}",
         _is_value,
     ),
-    pattern(CREDENTIAL, r"(?i)(?:identified by|password) '", r"[\w ]+'(?P<v>[^'\n]{1,200})'", _is_value),
-    cued(CREDENTIAL, r"\bpass(?:word|phrase|code)\b|密码|密碼|口令", _QUOTED_OR_WORD, _is_spoken_password),
+    pattern(
+        "credential.sql_password",
+        CREDENTIAL,
+        r"(?i)(?:identified by|password) '",
+        r"[\w ]+'(?P<v>[^'\n]{1,200})'",
+        _is_value,
+    ),
     cued(
+        "credential.stated_password",
+        CREDENTIAL,
+        r"\bpass(?:word|phrase|code)\b|密码|密碼|口令",
+        _QUOTED_OR_WORD,
+        _is_spoken_password,
+    ),
+    cued(
+        "credential.stated_key",
         CREDENTIAL,
         r"\b(?:(?:api|access|secret|private|license|account) ?key|token|secret|(?:my|the|this|our) key)\b"
         r"|密钥|秘钥|令牌|密鑰",
@@ -178,6 +224,7 @@ DETECTORS: tuple[Detector, ...] = (
         lambda match: _is_token(match) and not re.fullmatch(r"[a-z_.]+\d{0,3}[a-z_.]*", match["v"]),
     ),
     cued(
+        "credential.stated_code",
         CREDENTIAL,
         r"\b(?:cvv2?|cvc|otp|(?:my|card|atm) pin|(?:pin|security|verification) code)\b|验证码|安全码|驗證碼",
         r"\d{3,8}\b",

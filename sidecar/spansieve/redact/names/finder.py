@@ -1,4 +1,4 @@
-"""Find person names with a cascade: the gate, the classifier, and the transformer where that is unsure."""
+"""Find person names with a cascade: the gate, then the classifier. A transformer can read everything as well."""
 
 import heapq
 import math
@@ -11,7 +11,6 @@ from spansieve.redact.names.gate import NameGate, is_glued, is_greeted, is_intro
 from spansieve.redact.names.lexicon import COMMON_WORD, PERSON_LIKE, Lexicon, fold
 from spansieve.redact.names.passage import locate, may_be_name, neighbours
 from spansieve.redact.names.ranges import Range, whole_names
-from spansieve.redact.names.transformer import Transformer
 from spansieve.redact.names.vocabulary import ASSISTANTS, PRODUCTS
 from spansieve.redact.names.words import WORD, blocks, split
 
@@ -27,10 +26,8 @@ _CUE_BONUS = 3.0
 _UNLIKELY_PENALTY = 1.5
 # By `WordTraits.given`: a product such as Ruby, which is a common given name too, needs less to overrule it.
 _PRODUCT_PENALTY = (7.5, 7.5, 5.5, 4.0)
-# Before a word that scores between this and `_NAME` is let through, the transformer is asked.
-_NEARLY_NAME = -1.4
-# One question costs as much as the rest of the cascade spends on 30 KB, so a block gets only a few.
-_CHARACTERS_PER_QUESTION = 32_768
+# What a capitalised word in a sentence needs, where a name is likelier than in code or data.
+_NAME_IN_PROSE = -1.15
 # The least probability at which the transformer's word is taken.
 _PROBABILITY = 0.3
 _THOROUGH_BLOCK = 2048
@@ -39,16 +36,18 @@ _THOROUGH_BLOCK = 2048
 class NameFinder:
     """Finds person names. Its results depend on the text alone.
 
-    :param model_dir: What `prepare_model` returned.
-    :param gated: If false, the transformer also reads all of the text, which is far slower.
+    :param model_dir: What `prepare_model` returned. With it, the transformer also reads all text, which is far slower.
     """
 
-    def __init__(self, model_dir: Path, gated: bool = True) -> None:
+    def __init__(self, model_dir: Path | None = None) -> None:
         self._lexicon = Lexicon()
         self._gate = NameGate(self._lexicon)
         self._classifier = Classifier(self._lexicon)
-        self._transformer = Transformer(model_dir)
-        self._gated = gated
+        self._transformer = None
+        if model_dir:
+            from spansieve.redact.names.transformer import Transformer  # its libraries are an extra
+
+            self._transformer = Transformer(model_dir)
 
     def find(self, text: str) -> list[Range]:
         """Return the code-point ranges of the names in `text`, in order and apart."""
@@ -59,26 +58,21 @@ class NameFinder:
             if (candidates := self._gate.candidates(parts)) and (names := self._judge(parts, candidates)):
                 found[offset] = list(names)
                 sure.update(parts[index] for index, score in names.items() if score > _SURE)
-        if self._gated and not found:
+        if not found and not self._transformer:
             return []
         words = self._with_repeats(text, parts, found, sure)
-        return whole_names(text, words if self._gated else heapq.merge(words, self._read_all(text)))
+        return whole_names(text, heapq.merge(words, self._read_all(text)) if self._transformer else words)
 
     def _judge(self, parts: list[str], candidates: list[int]) -> dict[int, float]:
         """Return the words of names, with their scores."""
         scores = {
             index: score + self._bias(parts, index)
             for index, score in self._classifier.score(parts, candidates)
-            if score + _CUE_BONUS > _NEARLY_NAME and may_be_name(parts[index])
+            if score + _CUE_BONUS > _NAME_IN_PROSE and may_be_name(parts[index])
         }
         names: dict[int, float] = {}
-        self._accept(parts, names, {index: score for index, score in scores.items() if score > _NAME})
-        if near := [
-            i for i, score in scores.items() if score > _NEARLY_NAME and i not in names and _in_prose(parts, i)
-        ]:
-            near.sort(key=scores.__getitem__, reverse=True)
-            asked = near[: 1 + sum(map(len, parts)) // _CHARACTERS_PER_QUESTION]
-            self._accept(parts, names, {index: scores[index] for index in asked if self._ask(parts, index)})
+        accepted = {i: s for i, s in scores.items() if s > _NAME or (s > _NAME_IN_PROSE and _in_prose(parts, i))}
+        self._accept(parts, names, accepted)
         return names
 
     def _accept(self, parts: list[str], names: dict[int, float], words: dict[int, float]) -> None:
@@ -110,13 +104,6 @@ class NameFinder:
             return _CUE_BONUS if word.istitle() and is_greeted(parts, index) else 0.0
         return -_UNLIKELY_PENALTY if word.islower() or 0 < entry.like_person < PERSON_LIKE else 0.0
 
-    def _ask(self, parts: list[str], index: int) -> bool:
-        """Tell whether the transformer, shown a few words on each side, takes a word for a name."""
-        before = "".join(parts[index - 8 : index])[-60:]
-        after = "".join(parts[index + 1 : index + 9])[:60]
-        words = self._transformer.read(before + parts[index] + after)
-        return any(start <= len(before) < end and person > _PROBABILITY for start, end, person in words)
-
     def _with_repeats(
         self, text: str, last_parts: list[str], found: dict[int, list[int]], sure: set[str]
     ) -> Iterator[Range]:
@@ -139,7 +126,7 @@ class NameFinder:
     def _read_all(self, text: str) -> Iterator[Range]:
         """Yield, in order, the words that the transformer takes for names."""
         for offset, block in blocks(text, _THOROUGH_BLOCK):
-            words = self._transformer.read(block)
+            words = self._transformer.read(block) if self._transformer else ()
             marked = {i for start, end, person in words if person > _PROBABILITY for i in range(start, end)}
             for match in WORD.finditer(block):
                 word = match[0]
@@ -148,5 +135,5 @@ class NameFinder:
 
 
 def _in_prose(parts: list[str], index: int) -> bool:
-    """Tell whether a word is a capitalised one in a sentence, which is what name models are trained on."""
+    """Tell whether a word is a capitalised one in a sentence."""
     return parts[index].istitle() and parts[index - 5 : index + 6 : 2].count(" ") >= 4

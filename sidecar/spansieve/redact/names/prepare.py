@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -13,6 +14,7 @@ DEFAULT_MODEL = "dslim/distilbert-NER"
 _REVISIONS = {DEFAULT_MODEL: "dfa2838a127384aabb82ed7719e16dab84c42a2a"}
 # Raise it when the converter's output changes, so that older conversions are not reused.
 _FORMAT = 1
+_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 _SMALL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
 
 
@@ -22,6 +24,8 @@ def prepare_model(name_or_folder: str) -> Path:
     :param name_or_folder: A token-classification model: its name on the Hugging Face hub, or a folder.
     :raises UserError: If the model cannot be fetched, used or stored.
     """
+    if not all(map(find_spec, _EXTRA)):
+        raise UserError("the name model of redaction.mode thorough needs an extra: pip install '.[thorough]'")
     folder = Path(name_or_folder).expanduser()
     local = folder.is_dir()
     identity = _fingerprint(folder) if local else f"{name_or_folder}@{_REVISIONS.get(name_or_folder)}"
@@ -87,7 +91,7 @@ def _download(name: str) -> Path:
                 f"Cannot download the name model {name!r}, and it is not a folder: "
                 f"{type(error).__name__}: {cause}\n"
                 "Check the name and the connection to huggingface.co, or name a folder that holds the "
-                "model. To run without a name model, set redaction.mode to patterns."
+                "model. To run without a name model, set redaction.mode to standard."
             ) from error
 
     snapshot = fetch(_SMALL_FILES)
