@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Tests that drive processes spend much of their time waiting, so there are more runners than cores.
+PYTEST := $(BIN)/pytest --dist loadfile -n $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1))) --maxprocesses 8
 BUILDER := go run go.opentelemetry.io/collector/cmd/builder@v0.165.0
 GO_SOURCES := $(shell find processor -name '*.go' -o -name 'go.*') collector-config/builder.yaml
 
-.PHONY: install demo collector test bench lint generate
+.PHONY: install demo collector test quick bench lint generate
 
 install: $(INSTALLED)
 
@@ -31,7 +33,11 @@ build/stock/otelcol-stock: bench/builder.yaml
 
 test: $(INSTALLED) collector build/stock/otelcol-stock
 	cd processor && go test ./...
-	$(BIN)/pytest
+	$(PYTEST)
+
+# The tests that start no process.
+quick: $(INSTALLED)
+	$(PYTEST) -m 'not slow'
 
 bench: $(INSTALLED) collector build/stock/otelcol-stock
 	PYTHONPATH=tests $(BIN)/python bench/speed.py $(ARGS)

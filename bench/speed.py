@@ -2,9 +2,11 @@
 
 make bench                       every part but the soak
 make bench ARGS="soak latency"   the named parts
+make bench ARGS="--support FILE" with support conversations from tau-bench, as bench/accuracy.py reads them
 """
 
 import argparse
+import json
 import os
 import random
 import re
@@ -19,6 +21,7 @@ from itertools import islice
 from pathlib import Path
 
 import httpx
+from google.protobuf.json_format import MessageToJson
 
 import systems
 import traffic
@@ -28,7 +31,14 @@ from spansieve.cli.samples import sample_runs
 from spansieve.otlp.signals import TRACES
 
 Row = Sequence[object]
-REQUESTS = {"agent runs": 200, "single turns": 60, "small spans": 200, "Chinese": 100, "1 MB prompts": 12}
+REQUESTS = {
+    "agent runs": 200,
+    "single turns": 60,
+    "retrieval": 30,
+    "small spans": 200,
+    "Chinese": 100,
+    "1 MB prompts": 12,
+}
 
 
 def sample(kind: str, count: int | None = None, seed: int = 7) -> tuple[systems.Requests, systems.Requests]:
@@ -39,23 +49,80 @@ def sample(kind: str, count: int | None = None, seed: int = 7) -> tuple[systems.
 
 
 def throughput() -> Iterator[Row]:
-    yield "Traffic", "Bytes a span", "Pipeline", "Spans per CPU second", "Against the Collector"
+    yield "Traffic", "Bytes a span", "Pipeline", "Spans per CPU second", "Against the Collector", "Main process, µs"
     pipelines = {
         "Collector: redaction, tail_sampling, file": systems.stock_collector,
         "spansieve": systems.spansieve,
-        "spansieve, `patterns`": partial(systems.spansieve, "patterns"),
         "spansieve through the processor": partial(systems.spansieve, inline=True),
-        "spansieve through the processor, `patterns`": partial(systems.spansieve, "patterns", inline=True),
+        "spansieve, `patterns`": partial(systems.spansieve, "patterns"),
+        "Collector: tail_sampling, redaction, file": partial(systems.stock_collector, samples_first=True),
     }
     for kind in REQUESTS:
         warm_up, requests = sample(kind)
         size = sum(len(data) for data, _ in requests) // sum(count for _, count in requests)
         baseline = 0.0
-        for name, start in islice(pipelines.items(), 5 if kind == "agent runs" else 3):
+        for name, start in islice(pipelines.items(), 5 if kind == "agent runs" else 2):
             with start() as system:
                 rate, _ = system.run(warm_up, requests)
             baseline = baseline or rate
-            yield kind, f"{size:,}", name, f"{rate:,.{0 if rate > 100 else 1}f}", f"{rate / baseline:.2f}×"
+            yield (
+                kind,
+                f"{size:,}",
+                name,
+                f"{rate:,.{0 if rate > 100 else 1}f}",
+                f"{rate / baseline:.2f}×",
+                f"{system.main_share * 1e6:.0f}",
+            )
+
+
+def interfaces() -> Iterator[Row]:
+    yield "Interface", "Small input, seconds", "Large input, seconds", "Each further span or text, µs"
+    _, requests = sample("agent runs", 40, seed=11)
+    writer = traffic.Writer(11)
+    texts = [writer.question(300) for _ in range(4000)]
+    parsed = [TRACES.request.FromString(data) for data, _ in requests]
+    as_json = [MessageToJson(request, indent=None).encode() for request in parsed]
+    logs = [
+        traffic.otlp.request(
+            *(traffic.otlp.log(os.urandom(16), text) for text in texts[at : at + 100])
+        ).SerializeToString()
+        for at in range(0, len(texts), 100)
+    ]
+
+    def command(sidecar: Sidecar, *words: str) -> Callable[[list[bytes]], object]:
+        return lambda parts: sidecar.cli(*words, stdin=b"".join(parts)).check_returncode()
+
+    def post(sidecar: Sidecar, signal: str, form: str) -> Callable[[list[bytes]], object]:
+        headers = {"content-type": f"application/{form}"}
+        return lambda bodies: [sidecar.post(f"/v1/{signal}", body, headers).raise_for_status() for body in bodies]
+
+    def lines(form: Callable[[str], str]) -> list[bytes]:
+        return [
+            "".join(form(text) + "\n" for text in texts[at : at + 100]).encode() for at in range(0, len(texts), 100)
+        ]
+
+    cases = {
+        "`ingest`, protobuf": (
+            lambda s: command(s, "ingest", "/dev/stdin"),
+            [len(d).to_bytes(4) + d for d, _ in requests],
+        ),
+        "OTLP/HTTP, protobuf": (lambda s: post(s, "traces", "x-protobuf"), [data for data, _ in requests]),
+        "OTLP/HTTP, JSON": (lambda s: post(s, "traces", "json"), as_json),
+        "OTLP/HTTP, log records": (lambda s: post(s, "logs", "x-protobuf"), logs),
+        "`redact`": (lambda s: command(s, "redact"), lines(str)),
+        "`redact --jsonl`": (lambda s: command(s, "redact", "--jsonl"), lines(lambda text: json.dumps({"text": text}))),
+    }
+    for name, (sender, parts) in cases.items():
+        with systems.spansieve() as system:
+            send = sender(system.sidecar)
+            small, large = (timed(partial(send, some)) for some in (parts[:1], parts[1:]))
+        yield name, f"{small:.2f}", f"{large:.2f}", f"{(large - small) / (len(parts) - 2) * 1e4:.0f}"
+
+
+def timed(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
 
 
 def presidio() -> Iterator[Row]:
@@ -73,11 +140,12 @@ def presidio() -> Iterator[Row]:
 
 
 def workers() -> Iterator[Row]:
-    yield "Workers", "Spans per second of the clock"
+    yield "Workers", "Spans per second of the clock", "Largest worker, resident MB"
     warm_up, requests = sample("agent runs")
     for count in (1, 2):
         with systems.spansieve(workers=count) as system:
-            yield count, f"{system.run(warm_up, requests)[1]:,.0f}"
+            rate = system.run(warm_up, requests)[1]
+            yield count, f"{rate:,.0f}", max(each.memory_info().rss for each in system.processes()[1:]) // 10**6
 
 
 def latency() -> Iterator[Row]:
@@ -138,11 +206,6 @@ def scaling() -> Iterator[Row]:
 def start() -> Iterator[Row]:
     yield "Median of five", "Seconds"
 
-    def timed(action: Callable[[], object]) -> float:
-        began = time.perf_counter()
-        action()
-        return time.perf_counter() - began
-
     seconds = []
     for _ in range(5):
         with tempfile.TemporaryDirectory() as folder:
@@ -195,13 +258,20 @@ def soak() -> Iterator[Row]:
             yield minute, f"{sent:,}", f"{system.memory() / 1e9:.2f} GB"
 
 
-PARTS = {part.__name__: part for part in (throughput, presidio, workers, latency, disk, scaling, start, explorer, soak)}
+PARTS = {
+    part.__name__: part
+    for part in (throughput, interfaces, presidio, workers, latency, disk, scaling, start, explorer, soak)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    for name in parser.parse_args().parts or [name for name in PARTS if name != "soak"]:
+    parser.add_argument("--support", type=Path, metavar="FILE")
+    options = parser.parse_args()
+    if options.support:
+        traffic.KINDS["support"], REQUESTS["support"] = (traffic.support_conversations(options.support), 100), 80
+    for name in options.parts or [name for name in PARTS if name != "soak"]:
         for place, row in enumerate(PARTS[name]()):
             print("| " + " | ".join(map(str, row)) + " |" + ("\n" + "|---" * len(row) + "|") * (place == 0), flush=True)
         print()

@@ -47,6 +47,8 @@ class System:
     export: Any
     pids: list[int]
     sidecar: Sidecar | None = None
+    # Of the last run: the first process's CPU seconds for each span.
+    main_share: float = 0
 
     def processes(self) -> list[psutil.Process]:
         roots = list(map(psutil.Process, self.pids))
@@ -54,6 +56,9 @@ class System:
 
     def cpu_seconds(self) -> float:
         return sum(sum(process.cpu_times()[:2]) for process in self.processes())
+
+    def main_seconds(self) -> float:
+        return sum(psutil.Process(self.pids[0]).cpu_times()[:2])
 
     def memory(self) -> int:
         """Proportional set size, so that pages shared after a fork count once."""
@@ -80,10 +85,11 @@ class System:
         """Spans per CPU second, and per second of the clock."""
         self.send(warm_up)
         self.finish()
-        cpu, clock = self.cpu_seconds(), time.perf_counter()
+        cpu, main, clock = self.cpu_seconds(), self.main_seconds(), time.perf_counter()
         self.send(requests)
         self.finish()
         spans = sum(count for _, count in requests)
+        self.main_share = (self.main_seconds() - main) / spans
         return spans / (self.cpu_seconds() - cpu), spans / (time.perf_counter() - clock)
 
 
@@ -110,7 +116,7 @@ def spansieve(mode: str = "standard", inline: bool = False, **config: Any) -> It
 
 
 @contextmanager
-def stock_collector() -> Iterator[System]:
+def stock_collector(samples_first: bool = False) -> Iterator[System]:
     """With the file exporter: the ClickHouse exporter needs a server, and cannot reach an embedded one."""
     policies = [
         {"name": "errors", "type": "status_code", "status_code": {"status_codes": ["ERROR"]}},
@@ -123,7 +129,11 @@ def stock_collector() -> Iterator[System]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         exporter = {"file": {"path": str(folder / "kept"), "format": "proto"}}
-        collector = Collector(folder, _pipeline(processors, exporter), binary=STOCK_COLLECTOR)
+        collector = Collector(
+            folder,
+            _pipeline(dict(reversed(processors.items())) if samples_first else processors, exporter),
+            binary=STOCK_COLLECTOR,
+        )
         stack.callback(collector.kill)
         yield System(_export(stack, collector.grpc), [collector.process.pid])
         eventually(lambda: (folder / "kept").stat().st_size)

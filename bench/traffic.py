@@ -63,6 +63,9 @@ class Writer:
             return "，".join(clauses) + "。"
         return f"{self._cut('prose', size)} ({self.rng.randrange(10**5)})"
 
+    def code(self, size: int) -> str:
+        return self._cut("code", size) + f"  # {self.rng.randrange(10**5)}"
+
     def name(self) -> str:
         if self._is_chinese:
             return self.rng.choice("王李张刘陈杨赵黄周吴") + "".join(
@@ -78,7 +81,7 @@ class Writer:
     def tool_result(self, size: int) -> str:
         kind = self.rng.random()
         if kind < 0.4:
-            return self._cut("code", size) + f"  # {self.rng.randrange(10**5)}"
+            return self.code(size)
         if kind < 0.6:
             return self.prose(size)
         items = [
@@ -195,6 +198,59 @@ def agent_run(writer: Writer, turns: int | None = None, question_size: int = 200
     return [*spans, otlp.span(trace_id, "invoke_agent support", keys, span_id=root_id)]
 
 
+def retrieval_turn(writer: Writer) -> list[Span]:
+    """One question over 5 KB of retrieved prose and code."""
+    rng = writer.rng
+    documents = [writer.prose(1000) if place % 3 else writer.code(1000) for place in range(5)]
+    question = "\n\n".join([*documents, writer.question(100)])
+    history = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": question}]
+    attributes = _current(history, {"role": "assistant", "content": writer.prose(300)}, (1500, 80))
+    return [
+        otlp.span(rng.randbytes(16), "chat", attributes, span_id=rng.randbytes(8), error=rng.random() < ERROR_SHARE)
+    ]
+
+
+def support_conversations(path: Path) -> Callable[[Writer], list[Span]]:
+    """From lines of `text`, `role` and `conversation`. Each replay has other digits and endings, so that it is new."""
+    conversations: dict[int, list[Message]] = {}
+    for line in map(json.loads, path.read_text().split("\n")[:-1]):
+        conversations.setdefault(line["conversation"], []).append(line)
+    fixed = Writer(0)
+    system = {"role": "system", "content": fixed.prose(6000)}
+    schema = {"type": "object", "properties": {"id": {"type": "string", "description": fixed.prose(100)}}}
+    tools = [
+        {"type": "function", "name": f"tool_{n}", "description": fixed.prose(300), "parameters": schema}
+        for n in range(12)
+    ]
+
+    def conversation(writer: Writer) -> list[Span]:
+        rng, history, spans = writer.rng, [system], []
+        trace_id, root_id = rng.randbytes(16), rng.randbytes(8)
+        digits = str.maketrans("123456789", "".join(rng.sample("123456789", 9)))
+
+        def add(attributes: dict[str, Any]) -> None:
+            spans.append(otlp.span(trace_id, "step", attributes, parent=root_id, span_id=rng.randbytes(8)))
+
+        for line in rng.choice(list(conversations.values())):
+            role, text = line["role"], line["text"].translate(digits)
+            answer: Message = {"role": role, "content": f"{text} ({rng.randrange(10**5)})"}
+            if role == "tool":
+                call_id, arguments = f"call_{rng.randbytes(12).hex()}", json.dumps({"id": f"W{rng.randrange(10**7)}"})
+                call = {"id": call_id, "type": "function", "function": {"name": "search", "arguments": arguments}}
+                answer = {"role": "assistant", "content": "", "tool_calls": [call]}
+            if role != "user":
+                add(_current(history, answer, (3000, 60)) | {"gen_ai.tool.definitions": json.dumps(tools)})
+            history.append(answer)
+            if role == "tool":
+                keys, arguments_key, result_key = _TOOL_KEYS[_current]
+                add(keys | {arguments_key: arguments, result_key: text})
+                history.append({"role": "tool", "tool_call_id": call_id, "content": text})
+        keys = {"gen_ai.operation.name": "invoke_agent"}
+        return [*spans, otlp.span(trace_id, "agent", keys, span_id=root_id, error=rng.random() < ERROR_SHARE)]
+
+    return conversation
+
+
 def http_trace(writer: Writer, spans: int = 10, has_root: bool = True) -> list[Span]:
     rng = writer.rng
     trace_id, root_id = rng.randbytes(16), rng.randbytes(8)
@@ -219,16 +275,17 @@ def http_trace(writer: Writer, spans: int = 10, has_root: bool = True) -> list[S
 KINDS: dict[str, tuple[Callable[[Writer], list[Span]], int]] = {
     "agent runs": (agent_run, 100),
     "single turns": (lambda writer: agent_run(writer, turns=1, question_size=2000), 100),
+    "retrieval": (retrieval_turn, 100),
     "small spans": (http_trace, 500),
     "Chinese": (agent_run, 100),
     "1 MB prompts": (lambda writer: agent_run(writer, turns=1, question_size=1_000_000), 2),
 }
 
 
-def requests(kind: str, seed: int, make: Callable[[Writer], list[Span]] | None = None) -> Iterator[tuple[bytes, int]]:
+def requests(kind: str, seed: int) -> Iterator[tuple[bytes, int]]:
     """Endless export requests, each with its number of spans. Twenty traces are under way at a time."""
     writer = Writer(seed, is_chinese=kind == "Chinese")
-    make, size = make or KINDS[kind][0], KINDS[kind][1]
+    make, size = KINDS[kind]
     open_traces: list[list[Span]] = []
     while True:
         batch = []

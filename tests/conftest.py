@@ -13,6 +13,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"launch", "launch_shared"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 class Launcher:
     """Starts processes, and stops them when its scope ends."""
 

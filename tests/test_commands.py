@@ -75,6 +75,7 @@ def test_ingest_reports_a_bad_line_and_keeps_the_rest(launch):
     assert b"absent.json is not a file" in sidecar.cli("ingest", "absent.json").stderr
 
 
+@pytest.mark.slow
 def test_redact(tmp_path):
     lines = '\ufeff{"text": "😀 mail ana@example.org"}\r\n\r\nnot json\r\n{"text": "all clear"}'
     done = run_cli("redact", "--jsonl", cwd=tmp_path, stdin=lines.encode())
@@ -88,6 +89,7 @@ def test_redact(tmp_path):
     assert again.stdout.decode() == first["text"] + "\r\n"
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     uv = shutil.which("uv", path=Path(sys.executable).parent)
     python = tmp_path / "env" / "bin" / "python"
@@ -112,3 +114,5 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
         "dropped",
     ):
         assert shown in done.stdout
+    without_extra = subprocess.run([demo[0], "fetch-model"], capture_output=True, text=True)
+    assert (without_extra.returncode, "[thorough]" in without_extra.stderr) == (1, True)

@@ -49,6 +49,7 @@ def step(trace_id, number, **fields):
     return otlp.span(trace_id, "tool", tool, **keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "policy",
     [{"type": "always_sample"}, {"type": "string_attribute", "string_attribute": {"key": "a", "values": ["b"]}}],

@@ -128,17 +128,20 @@ def test_names_and_near_misses(finder: NameFinder, marked: str) -> None:
     assert mark(finder, plain(marked)) == marked
 
 
+@pytest.mark.slow
 def test_thorough_mode_finds_all_that_gated_mode_does(finder: NameFinder, thorough: NameFinder) -> None:
     for text in map(plain, NAMES):
         assert covered(finder, text) <= covered(thorough, text)
 
 
+@pytest.mark.slow
 def test_thorough_mode_reads_what_the_gate_skips(finder: NameFinder, thorough: NameFinder) -> None:
     text = "All is well. " * 200 + "The striker Table scored twice, and Table said he was happy."
     assert finder.find(text) == []
     assert "«Table» said" in mark(thorough, text)
 
 
+@pytest.mark.slow
 def test_thorough_mode_leaves_products(thorough: NameFinder) -> None:
     assert thorough.find("Claude said that Jenkins is down.") == []
 
@@ -166,6 +169,7 @@ def test_long_runs_hide_no_name(finder: NameFinder, unit: str) -> None:
     assert finder.find(text)[-1] == (len(text) - 14, len(text) - 1)
 
 
+@pytest.mark.slow
 def test_ranges_are_ordered_and_hold_no_separator(finder: NameFinder, thorough: NameFinder) -> None:
     chance = random.Random(0)
     pieces = ["Maria", "Smith", "J", "van", "O", "Mr", "bob", "Jr", *"    .-'\"\n\r\0\ufffc\u2028中"]

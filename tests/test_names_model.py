@@ -18,6 +18,9 @@ from spansieve.redact.names.finder import NameFinder
 from spansieve.redact.names.transformer import Transformer
 
 # Each word's probability of being a person, from the unconverted models under transformers and torch.
+pytestmark = pytest.mark.slow
+
+
 DEFAULT_TEXT = "Yesterday Amara Diallo flew from Austin to meet Bjørn at Siemens."
 DEFAULT_EXPECTED = [0.0, 0.998, 0.998, 0.0, 0.0, 0.001, 0.0, 0.0, 0.999, 0.0, 0.01, 0.0]
 TINY_TEXT = "ask ann lee now"

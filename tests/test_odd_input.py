@@ -155,6 +155,7 @@ def test_an_over_encoded_fragment_costs_only_itself(sidecar, fragment):
     (row,) = stored(sidecar, span)
     question, result = (message["parts"][0] for message in json.loads(row["SpanAttributes"][sc.INPUT_MESSAGES]))
     assert re.fullmatch(r"See <UNSCANNED> and write to <EMAIL_ADDRESS:\w+>", question["content"])
+    assert sidecar.metric("redactions_total", type="UNSCANNED", rule="unscanned.over_encoded") > 0
     assert (result["response"], row["SpanAttributes"][sc.KEEP_REASON]) == ("Error: no such order", "error")
 
 

@@ -3,7 +3,6 @@
 import random
 import re
 from array import array
-from itertools import accumulate
 
 import numpy as np
 import torch
@@ -12,9 +11,10 @@ from synthetic import CLOSE, OPEN, OPEN_UNSURE
 from torch import nn
 
 from spansieve.redact.names.features import TABLE_ROWS, features, word_features
-from spansieve.redact.names.gate import NameGate
+from spansieve.redact.names.gate import NameGate, is_glued
 from spansieve.redact.names.lexicon import DATA, UNKNOWN, Lexicon, fold
-from spansieve.redact.names.words import REACH, WordShape, shape_of, split
+from spansieve.redact.names.sheet import Sheet
+from spansieve.redact.names.words import REACH, WordShape, shape_of
 
 _WIDTH = 32
 _HIDDEN = 128
@@ -79,13 +79,13 @@ def build_examples(chance: random.Random) -> tuple[torch.Tensor, torch.Tensor, t
     windows, labels = array("i"), array("f")
     for marked in marked_texts(lexicon, chance):
         text, marks = unmark(marked)
-        parts = split(text)
-        offsets = [0, *accumulate(map(len, parts))]
-        words = range(REACH + 1, len(parts) - REACH, 2)
+        sheet = Sheet([text])
+        parts, offsets = [sheet[i] for i in range(len(sheet.starts))], (sheet.starts - 1).tolist()
+        words = [i for i in range(1, len(parts), 2) if parts[i]]
         names = {i for i in words if marks[offsets[i]] == OPEN}
         # What the finder scores: the gate's words, then the neighbours of those that it accepts.
         beside = {i + step for i in names for step in (-2, 2) if len(parts[i + step + (step < 0) - (step > 0)]) < 3}
-        chosen = {*gate.candidates(parts), *names, *beside}
+        chosen = {*(i for i in gate.candidates(sheet)[0].tolist() if not is_glued(sheet, i)), *names, *beside}
         # Names come from the lexicon's own lists. Hiding that teaches what to do with unlisted ones.
         hidden = {i: chance.choices((0, 1, 2), (76, 12, 12))[0] for i in names}
         for i in sorted(chosen):

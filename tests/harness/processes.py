@@ -11,6 +11,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from itertools import cycle
 from pathlib import Path
 
 import grpc
@@ -33,6 +34,9 @@ STOCK_COLLECTOR = ROOT / "build" / "stock" / "otelcol-stock"
 UNLIMITED = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
 KEEP_ALL = {"policies": [{"name": "all", "type": "always_sample"}]}
 KEEP_NONE = {"policies": [{"name": "none", "type": "probabilistic", "probabilistic": {"sampling_percentage": 0}}]}
+# Each of the parallel test processes has its own ports, below those that outgoing connections take.
+_FIRST_PORT = 16_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 16)
+_PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + 1000))
 
 
 def eventually(probe, seconds=120):
@@ -45,8 +49,9 @@ def eventually(probe, seconds=120):
 
 
 def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return f"127.0.0.1:{probe.getsockname()[1]}"
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return f"127.0.0.1:{port}"
 
 
 def export(address, request, timeout=120, channel=None, **options):

@@ -13,8 +13,8 @@ from spansieve.spool.pieces import spans_in, unpack_body
 
 
 class NoRedactor:
-    def redact(self, text, key=""):
-        return Redacted(text, [])
+    def redact_all(self, texts):
+        return [Redacted(text, []) for text, _ in texts]
 
     def has_rule(self, key):
         return False

@@ -1,8 +1,8 @@
 """A function's results, remembered within a budget of bytes. Nothing here is ever written anywhere."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from sys import getsizeof
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -10,36 +10,68 @@ V = TypeVar("V")
 _SLOT_BYTES = 100
 
 
-def _bytes_of(item: object) -> int:
-    if isinstance(item, tuple | list):
-        return getsizeof(item) + sum(map(_bytes_of, item))
+def bytes_of(item: object) -> int:
+    """With all that it holds, as far as that is strings and containers."""
     if isinstance(item, dict):
-        return getsizeof(item) + sum(map(_bytes_of, item)) + sum(map(_bytes_of, item.values()))
-    return getsizeof(item)
+        item = (*item, *item.values(), *item)
+    if not isinstance(item, tuple | list):
+        return getsizeof(item)
+    return getsizeof(item) + sum([getsizeof(part) if type(part) is str else bytes_of(part) for part in item])
 
 
-class Cache(dict[K, V]):
-    """`cache[key]` is `compute(key)`, and a hit runs no Python code.
+class Memory(dict[K, V]):
+    """It has two generations: when the newer is full it becomes the older, and the oldest is let go.
 
-    It has two generations: when the newer is full it becomes the older, and the oldest is let go. That is
-    close to least-recently-used. `unseen_bytes` is what a result holds apart from strings and containers.
+    That is close to least-recently-used. The dictionary itself is the newer, so a hit runs no Python code.
     """
 
-    def __init__(self, compute: Callable[[K], V], max_bytes: int, unseen_bytes: int = 0) -> None:
-        self._compute = compute
-        self._entry_bytes = _SLOT_BYTES + unseen_bytes
+    def __init__(self, max_bytes: int) -> None:
         self._room = self._generation_bytes = max_bytes // 2
-        self._older: dict[K, V] = {}
+        self.older: dict[K, V] = {}
+
+    def recall(self, key: K) -> V | None:
+        """From either generation."""
+        return result if (result := self.get(key)) is not None else self.older.get(key)
+
+    def keep(self, key: K, result: V, size: int) -> None:
+        if (size := size + _SLOT_BYTES) > self._room:
+            if size > self._generation_bytes:
+                return
+            self.older, self._room = dict(self), self._generation_bytes
+            self.clear()
+        self[key] = result
+        self._room -= size
+
+
+class Cache(Memory[K, V]):
+    """`cache[key]` is `compute(key)`. `weigh` gives the bytes of a key with its result."""
+
+    def __init__(self, compute: Callable[[K], V], max_bytes: int, weigh: Callable[[K, V], int] | None = None) -> None:
+        super().__init__(max_bytes)
+        self._compute = compute
+        self._weigh = weigh or (lambda key, result: bytes_of(key) + bytes_of(result))
 
     def __missing__(self, key: K) -> V:
-        older = self._older
-        result = older[key] if key in older else self._compute(key)
-        size = self._entry_bytes + _bytes_of(key) + _bytes_of(result)
-        if size <= self._generation_bytes:
-            older.pop(key, None)
-            if size > self._room:
-                self._older, self._room = dict(self), self._generation_bytes
-                self.clear()
-            self[key] = result
-            self._room -= size
+        result = self.older.pop(key) if key in self.older else self._compute(key)
+        self.keep(key, result, self._weigh(key, result))
         return result
+
+
+class BatchCache(Generic[K, V]):
+    """For a function that is cheaper on many keys at once. No result is None."""
+
+    def __init__(self, compute: Callable[[list[K]], list[V]], max_bytes: int, weigh: Callable[[K, V], int]) -> None:
+        self._memory: Memory[K, V] = Memory(max_bytes)
+        self._compute = compute
+        self._weigh = weigh
+
+    def __call__(self, keys: Sequence[K]) -> list[V]:
+        memory = self._memory
+        results = list(map(memory.get, keys))
+        missing = {key: memory.older.get(key) for key, result in zip(keys, results, strict=True) if result is None}
+        new = [key for key, result in missing.items() if result is None]
+        fresh = {key: result for key, result in missing.items() if result is not None}
+        fresh.update(zip(new, self._compute(new) if new else (), strict=True))
+        for key, result in fresh.items():
+            memory.keep(key, result, self._weigh(key, result))
+        return [fresh[key] if result is None else result for key, result in zip(keys, results, strict=True)]

@@ -7,7 +7,7 @@ import msgspec
 _DECODE = msgspec.json.Decoder().decode
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_ENCODE = msgspec.json.Encoder().encode
+_ENCODE = msgspec.json.Encoder(enc_hook=str).encode
 
 
 class MalformedError(ValueError):
@@ -22,24 +22,54 @@ def structure(value: Any) -> Any:
     """Decode a string that holds a JSON list or object, and leave everything else."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         try:
-            return _DECODE(value)
+            return _DECODE(str(value))
         except (msgspec.DecodeError, RecursionError):
             pass
     return value
 
 
-def split_history(text: str) -> list[str] | None:
-    """The JSON of each message, if the text is a list of messages or a request with one. Faster than decoding."""
+class History(str):
+    """JSON that holds a list of messages, split once for every stage that goes message by message.
+
+    It is `head`, the messages with `gap` between them, and `tail`.
+    """
+
+    head: str
+    messages: list[str]
+    gap: str
+    tail: str
+
+    @classmethod
+    def of(cls, messages: list[str], head: str = "[", gap: str = ",", tail: str = "]") -> "History":
+        history = cls(f"{head}{gap.join(messages)}{tail}")
+        history.head, history.messages, history.gap, history.tail = head, messages, gap, tail
+        return history
+
+
+def as_history(text: str) -> History | None:
+    """For a list of messages, or a request with one. It is faster than decoding."""
+    if isinstance(text, History):
+        return text
+    if text[:1] not in ("[", "{") or '"role"' not in text:
+        return None
     try:
         if text[:1] == "{":
             members = _MEMBERS(text)
             elements = _ELEMENTS(members.get("messages") or members.get("contents") or members.get("input") or "[]")
         else:
-            elements = _ELEMENTS(text) if text[:1] == "[" else []
+            elements = _ELEMENTS(text)
     except (msgspec.DecodeError, RecursionError):
         return None
     messages = [str(element, "utf-8") for element in elements]
-    return messages if messages and all(text[0] == "{" and '"role"' in text for text in messages) else None
+    if not messages or not all([message[0] == "{" and '"role"' in message for message in messages]):  # noqa: C419
+        return None
+    start = text.index(messages[0])
+    after = start + len(messages[0])
+    gap = text[after : text.find("{", after)] if len(messages) > 1 else ","
+    end = start + sum(map(len, messages)) + len(gap) * (len(messages) - 1)
+    history = History.of(messages, text[:start], gap, text[end:])
+    # Otherwise the gaps differ, or an equal message stood earlier in the request.
+    return history if gap.strip() == "," and history == text else None
 
 
 def unwrapped(value: Any) -> Any:

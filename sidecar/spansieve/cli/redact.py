@@ -1,8 +1,11 @@
 """`spansieve redact`."""
 
+import codecs
 import io
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 
 from spansieve.config import Config
 from spansieve.otlp.decode import whole_characters
@@ -13,24 +16,44 @@ def redact(config: Config, jsonl: bool) -> bool:
     """Returns whether every line was usable. A bad line is reported, and the rest goes on."""
     redactor = RedactorSetup.prepare(config.redaction, config.data_dir).build()
     encoding = json.detect_encoding(sys.stdin.buffer.peek(4)[:4])  # type: ignore[union-attr]
-    source = io.TextIOWrapper(sys.stdin.buffer, encoding, "replace", newline=None if jsonl else "")
     if not jsonl:
-        sys.stdout.buffer.write(redactor.redact(source.read()).text.encode())
+        sys.stdout.buffer.write(redactor.redact(sys.stdin.buffer.read().decode(encoding, "replace")).text.encode())
         return True
     is_whole = True
-    for number, line in enumerate(source, 1):
-        if not line.strip():
-            continue
-        try:
-            text = {key.lower(): value for key, value in json.loads(line).items()}["text"]
-            clean, findings = redactor.redact(whole_characters(text))
-            found = [{"start": item.start, "end": item.end, "type": item.type, "rule": item.rule} for item in findings]
-            result: dict[str, object] = {"text": clean, "findings": found}
-        except (ValueError, KeyError, AttributeError, RecursionError):
-            # One line out for each line in, so that a reader can pair them.
-            result = {"error": f'line {number}: expected a JSON object with a string under "text"'}
-            print(result["error"], file=sys.stderr)
-            is_whole = False
-        sys.stdout.buffer.write(json.dumps(result, ensure_ascii=False).encode() + b"\n")
+    for lines in _lines_at_hand(encoding):
+        texts = {number: _text(line) for number, line in lines if line.strip()}
+        results = iter(redactor.redact_all([(text, "") for text in texts.values() if text is not None]))
+        for number, text in texts.items():
+            if text is None:  # one line out for each line in, so that a reader can pair them
+                result: dict[str, object] = {
+                    "error": f'line {number}: expected a JSON object with a string under "text"'
+                }
+                print(result["error"], file=sys.stderr)
+                is_whole = False
+            else:
+                clean, findings = next(results)
+                found = [{"start": f.start, "end": f.end, "type": f.type, "rule": f.rule} for f in findings]
+                result = {"text": clean, "findings": found}
+            sys.stdout.buffer.write(json.dumps(result, ensure_ascii=False).encode() + b"\n")
         sys.stdout.buffer.flush()
     return is_whole
+
+
+def _lines_at_hand(encoding: str) -> Iterator[list[tuple[int, str]]]:
+    """Numbered, and as many at a time as have arrived, so that a file goes quickly and a dialogue never waits."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
+    done, begun = 0, [""]
+    while data := sys.stdin.buffer.read1(1 << 18):  # type: ignore[union-attr]
+        first, *rest = decoder.decode(data).split("\n")
+        begun.append(first)
+        if rest:
+            lines, begun = ["".join(begun), *rest[:-1]], rest[-1:]
+            yield list(enumerate(lines, done + 1))
+            done += len(lines)
+    yield [(done + 1, "".join(begun) + decoder.decode(b"", final=True))]
+
+
+def _text(line: str) -> str | None:
+    with suppress(ValueError, KeyError, AttributeError, RecursionError):
+        return whole_characters({key.lower(): value for key, value in json.loads(line).items()}["text"])
+    return None

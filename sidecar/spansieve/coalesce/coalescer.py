@@ -5,10 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
-
-from spansieve.base.cache import Cache
-from spansieve.base.json_values import MalformedError, dumps, structure
+from spansieve.base.cache import Cache, bytes_of
+from spansieve.base.json_values import History, MalformedError, dumps, structure
 from spansieve.coalesce.config import CoalesceConfig
 from spansieve.coalesce.dialect import EVENTS, Alias, Dialect, alias
 from spansieve.coalesce.dialects import DIALECTS
@@ -17,7 +15,7 @@ from spansieve.coalesce.messages import is_bare_list, is_same
 from spansieve.coalesce.source import Source
 from spansieve.otlp import semconv as sc
 from spansieve.otlp.attributes import Attributes
-from spansieve.otlp.values import to_python
+from spansieve.otlp.pairs import Values
 
 _TOTAL_TOKENS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total")
 # What reading a value of an unforeseen shape can raise.
@@ -48,14 +46,13 @@ class Coalescer:
             for key in (sc.OPERATION, sc.REQUEST_MODEL, sc.INPUT_TOKENS)
             for spec in config.aliases.get(key, ())
         }
-        self._plans = Cache(self._make_plan, 16 << 20, _PLAN_BYTES)
+        self._plans = Cache(self._make_plan, 8 << 20, lambda looks, _: bytes_of(looks) + _PLAN_BYTES)
         self.malformed: Counter[str] = Counter()
 
     def coalesce(self, source: Source) -> bool:
         """Returns whether the record is GenAI telemetry at all."""
-        has_events = isinstance(source.record, Span) and len(source.record.events) > 0
         name = name if (name := source.name).startswith(_NAME_PREFIXES) else ""
-        plan = self._plans[tuple(source.attributes.values), source.scope, name, has_events]
+        plan = self._plans[tuple(source.attributes.values), source.scope, name, bool(source.events)]
         if plan is None:
             return False
         spent: set[str] = set()
@@ -112,7 +109,7 @@ class Coalescer:
         if result is not None and result != current:
             if key in RESHAPED:
                 _reshape(attributes, key, current, result)
-            elif type(result) is not type(current) and not isinstance(current, int | dict | list):
+            elif type(result) is not type(current) and not isinstance(current, int | dict | list | History):
                 self.malformed[key] += 1
         for item in aliases:
             if result is not None and (self._keep_originals or not item.is_whole):
@@ -169,26 +166,26 @@ def _is_model_call(source: Source) -> bool:
     keys = source.attributes.values
     is_answered = any(key.startswith(("gen_ai.usage.", "gen_ai.response.")) for key in keys)
     has_model = sc.REQUEST_MODEL in keys or sc.RESPONSE_MODEL in keys
-    return is_answered and has_model and sc.AGENT_NAME not in keys and isinstance(source.record, Span)
+    return is_answered and has_model and sc.AGENT_NAME not in keys and source.is_span
 
 
-def tokens(attributes: Attributes, key: str) -> int | None:
-    if (value := attributes.values.get(key)) is None:
+def tokens(attributes: Values | Attributes, key: str) -> int | None:
+    if (value := attributes.get(key)) is None:
         return None
     try:
-        return count(value.int_value or to_python(value))
+        return count(value)
     except MalformedError:
         return None
 
 
-def overwrite(attributes: Attributes, key: str, value: Any) -> None:
+def overwrite(attributes: Values | Attributes, key: str, value: Any) -> None:
     """Set a key, and keep what it held under `spansieve.original.`."""
     if (before := attributes.get(key)) not in (None, "") and sc.ORIGINAL + key not in attributes:
         attributes.set(sc.ORIGINAL + key, before)
     attributes.set(key, value)
 
 
-def _reshape(attributes: Attributes, key: str, current: Any, result: str) -> None:
+def _reshape(attributes: Values, key: str, current: Any, result: str) -> None:
     """Log records hold content as structured values, and spans as JSON. Each keeps its form."""
     if isinstance(current, str):
         overwrite(attributes, key, result)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from spansieve.base.cache import Cache
 from spansieve.base.json_values import MalformedError, as_list, dumps, structure, take
 from spansieve.coalesce import messages
 from spansieve.coalesce.parts import to_parts
@@ -117,6 +118,12 @@ def _system_instructions(value: Any) -> str:
     return value if isinstance(value, str) and before == after else dumps(after)
 
 
+def _remembered(convert: Callable[[Any], str | None]) -> Callable[[Any], str | None]:
+    """For what every call of an agent sends again."""
+    cache = Cache(convert, 4 << 20)
+    return lambda value: cache[value] if isinstance(value, str) else convert(value)
+
+
 # In the order in which they are resolved: aliases can depend on the operation.
 FIELDS: dict[str, Callable[[Any], Any]] = {
     sc.OPERATION: text,
@@ -145,8 +152,8 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     sc.TOOL_CALL_ID: text,
     sc.TOOL_ARGUMENTS: _document,
     sc.TOOL_RESULT: _document,
-    sc.TOOL_DEFINITIONS: tool_definitions,
-    sc.SYSTEM_INSTRUCTIONS: _system_instructions,
+    sc.TOOL_DEFINITIONS: _remembered(tool_definitions),
+    sc.SYSTEM_INSTRUCTIONS: _remembered(_system_instructions),
     sc.INPUT_MESSAGES: lambda value: messages.to_json(value, "user"),
     sc.OUTPUT_MESSAGES: lambda value: messages.to_json(value, "assistant"),
     sc.RETRIEVAL_QUERY: text,

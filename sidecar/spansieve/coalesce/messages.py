@@ -1,12 +1,13 @@
 """Whole messages, from any shape to `{"role", "parts"}`."""
 
 from functools import partial
+from sys import getsizeof
 from typing import Any
 
 import msgspec
 
 from spansieve.base.cache import Cache
-from spansieve.base.json_values import MalformedError, as_list, dumps, split_history, structure, take
+from spansieve.base.json_values import History, MalformedError, as_history, as_list, dumps, structure, take
 from spansieve.coalesce import parts as part_shapes
 from spansieve.coalesce.parts import is_part, to_part, to_parts
 
@@ -33,7 +34,7 @@ _FINISH_REASON = {word: reason for reason, words in _FINISH_REASONS.items() for 
 _CONTAINERS = ("messages", "contents", "choices", "candidates", "generations", "output", "input")
 
 _MESSAGE_KEYS = ("role", "parts", "content", "message", "data", "kwargs", "tool_calls", "function_call", "event.name")
-_CACHE_BYTES = 16 << 20
+_CACHE_BYTES = 8 << 20
 
 
 def finish_reason(value: Any) -> str:
@@ -146,17 +147,20 @@ def _convert(default_role: str, text: str) -> str:
 
 
 # Each turn resends the history, so each message is converted once. An empty result means "as it is".
-_CONVERTED = {role: Cache(partial(_convert, role), _CACHE_BYTES).__getitem__ for role in ("user", "assistant")}
+_CONVERTED = {
+    role: Cache(partial(_convert, role), _CACHE_BYTES, lambda old, new: getsizeof(old) + getsizeof(new)).__getitem__
+    for role in ("user", "assistant")
+}
 
 
 def to_json(value: Any, default_role: str) -> str:
     """The messages as JSON. Text that is already in the current shape comes back unchanged."""
     text = value if isinstance(value, str) else dumps(value)
-    if before := split_history(text):
-        after = list(map(_CONVERTED[default_role], before))
+    if before := as_history(text):
+        after = list(map(_CONVERTED[default_role], before.messages))
         if text[0] == "[" and not any(after):
-            return text
-        return f"[{','.join([new or old for new, old in zip(after, before, strict=True)])}]"
+            return before
+        return History.of([new or old for new, old in zip(after, before.messages, strict=True)])
     decoded = structure(value)
     if decoded is value and text.lstrip()[:1] in ("[", "{") and '"role"' in text[:20_000] and text is value:
         raise MalformedError  # JSON that was cut off, and not someone's words

@@ -2,46 +2,42 @@
 
 from typing import Any
 
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
-
 from spansieve.base.cache import Cache
 from spansieve.base.json_values import structure
 from spansieve.otlp import semconv as sc
-from spansieve.otlp.attributes import Attributes
-from spansieve.otlp.signals import Record
-from spansieve.otlp.values import to_dict, to_python
+from spansieve.otlp.pairs import Values
 
 _MAX_KEY_DEPTH = 16
 
 
 class Source:
-    __slots__ = ("_decoded", "_events", "attributes", "record", "resource", "scope")
+    __slots__ = ("_decoded", "attributes", "events", "is_span", "record", "resource", "scope")
 
-    def __init__(self, record: Record, attributes: Attributes, scope: str, resource: Attributes) -> None:
+    def __init__(
+        self,
+        record: Any,
+        is_span: bool,
+        attributes: Values,
+        events: list[tuple[str, dict[str, Any]]],
+        scope: str,
+        resource: Values,
+    ) -> None:
         self.record = record
+        self.is_span = is_span
         self.attributes = attributes
+        self.events = events
         self.scope = scope
         self.resource = resource
         self._decoded: dict[str, Any] = {}
-        self._events: list[tuple[str, dict[str, Any]]] | None = None
 
     @property
     def name(self) -> str:
-        if isinstance(self.record, Span):
-            return self.record.name
-        return self.record.event_name or self.attributes.text("event.name")
+        name: str = self.record.name if self.is_span else self.record.event_name or self.attributes.text("event.name")
+        return name
 
     @property
     def operation(self) -> str:
         return self.attributes.text(sc.OPERATION)
-
-    @property
-    def events(self) -> list[tuple[str, dict[str, Any]]]:
-        if self._events is None:
-            events = self.record.events if isinstance(self.record, Span) else ()
-            self._events = [(event.name, to_dict(event.attributes)) for event in events]
-        return self._events
 
     def decoded(self, key: str) -> Any:
         """The attribute's value, with JSON in it decoded."""
@@ -75,18 +71,15 @@ def _shape(family: tuple[str, tuple[str, ...]]) -> Any:
     return _with_lists(tree)
 
 
-_SHAPES = Cache(_shape, 12 << 20)
+_SHAPES = Cache(_shape, 4 << 20)
 
 
-def _filled(shape: Any, values: dict[str, AnyValue]) -> Any:
+def _filled(shape: Any, values: dict[str, Any]) -> Any:
     if type(shape) is list:
         return [_filled(child, values) for child in shape]
     if type(shape) is str:
-        return to_python(values[shape])
-    return {
-        name: (type(child) is str and values[child].string_value) or _filled(child, values)
-        for name, child in shape.items()
-    }
+        return values[shape]
+    return {name: values[child] if type(child) is str else _filled(child, values) for name, child in shape.items()}
 
 
 def _with_lists(node: dict[str, Any]) -> Any:

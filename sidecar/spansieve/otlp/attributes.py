@@ -1,6 +1,5 @@
 """A record's attributes by key."""
 
-from collections.abc import Container
 from typing import Any
 
 from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
@@ -37,9 +36,3 @@ class Attributes:
             target.string_value = value
         else:
             assign(target, value)
-
-    def remove(self, keys: Container[str]) -> None:
-        for index in reversed(range(len(self._pairs))):
-            if (key := self._pairs[index].key) in keys:
-                del self._pairs[index]
-                self.values.pop(key, None)

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -41,8 +42,15 @@ def check_size(size: int) -> None:
 
 
 def decode(payload: Payload) -> Message:
-    request = _from_json(payload) if payload.is_json else _from_protobuf(payload)
-    signal = payload.signal
+    return _checked(payload.signal, _from_json(payload) if payload.is_json else _from_protobuf(payload))
+
+
+def decode_thin(signal: Signal, data: bytes) -> Any:
+    """The request with each attribute left as its bytes, by which it can be known again. Raises DecodeError."""
+    return _checked(signal, _with_bytes(signal, _is_attribute).FromString(data))
+
+
+def _checked(signal: Signal, request: Message) -> Message:
     groups = (scope for resource in signal.resources(request) for scope in signal.scopes(resource))
     if sum(len(signal.records(scope)) for scope in groups) > MAX_RECORDS:
         raise TooLargeError(f"the request has over {MAX_RECORDS:,} records: send smaller batches")
@@ -59,7 +67,7 @@ def _from_protobuf(payload: Payload) -> Message:
         pass
     # A sender that truncates a string can cut a character in two, which fails the whole request.
     try:
-        lenient = _without_utf8_check(payload.signal).FromString(payload.data)
+        lenient = _with_bytes(payload.signal, _is_string).FromString(payload.data)
         _repair(lenient, request.DESCRIPTOR)
         return request.FromString(lenient.SerializeToString())
     except DecodeError:
@@ -68,9 +76,17 @@ def _from_protobuf(payload: Payload) -> Message:
         ) from None
 
 
+def _is_string(field: descriptor_pb2.FieldDescriptorProto) -> bool:
+    return field.type == field.TYPE_STRING
+
+
+def _is_attribute(field: descriptor_pb2.FieldDescriptorProto) -> bool:
+    return field.name == "attributes"
+
+
 @cache
-def _without_utf8_check(signal: Signal) -> type[Message]:
-    """The request with every string field declared as bytes."""
+def _with_bytes(signal: Signal, is_changed: Callable[[descriptor_pb2.FieldDescriptorProto], bool]) -> type[Message]:
+    """The request with some fields declared as bytes."""
     pool = descriptor_pool.DescriptorPool()
 
     def add(file: Any) -> None:
@@ -81,8 +97,9 @@ def _without_utf8_check(signal: Signal) -> type[Message]:
         for declared in pending:
             pending.extend(declared.nested_type)
             for field in declared.field:
-                if field.type == field.TYPE_STRING:
+                if is_changed(field):
                     field.type = field.TYPE_BYTES
+                    field.ClearField("type_name")
         pool.Add(copy)
 
     add(signal.request.DESCRIPTOR.file)

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
-# Protobuf writes any depth, but reads back only 100 messages. An attribute's value is the fifth in a request.
-_MAX_DEPTH = 95
+# Protobuf writes any depth, but reads back only 100 messages. An event's attribute is the sixth in a request.
+_MAX_DEPTH = 94
 
 
 def to_python(value: AnyValue) -> Any:

@@ -1,14 +1,14 @@
-"""What a worker does with a request: decode, validate, coalesce, redact, and read each record's facts."""
+"""What a worker does with a request: read and coalesce each record, search all new text at once, and write."""
 
 import hashlib
 import logging
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from google.protobuf.message import DecodeError
 
 from spansieve.base.deadlines import Deadlines
 from spansieve.base.errors import describe
@@ -16,14 +16,15 @@ from spansieve.coalesce.coalescer import Coalescer, tokens
 from spansieve.coalesce.source import Source
 from spansieve.config import Config
 from spansieve.otlp import semconv as sc
-from spansieve.otlp.attributes import Attributes
-from spansieve.otlp.decode import Payload, decode
+from spansieve.otlp.decode import Payload, decode, decode_thin
 from spansieve.otlp.ids import repair_ids
-from spansieve.otlp.signals import Record, Signal
+from spansieve.otlp.pairs import Pair, Pairs, Values, as_cleaned, as_read, encode
+from spansieve.otlp.signals import TRACES, Signal
 from spansieve.pipeline.drafts import Drafts
+from spansieve.pipeline.places import Places
 from spansieve.pipeline.work import WHOLE, Cleaned, Reply, Share
 from spansieve.redact.findings import UNSCANNED
-from spansieve.redact.records import RecordRedactor
+from spansieve.redact.records import clean_pairs
 from spansieve.redact.redactor import Redactor
 from spansieve.redact.structure import strip_content
 from spansieve.runs.extract import Extractor
@@ -36,119 +37,190 @@ log = logging.getLogger(__name__)
 _READING_PACE = 0.1
 
 
-@dataclass(slots=True)
-class _Progress:
-    """Through one request."""
+class _Record(NamedTuple):
+    places: Places
+    source: Source
+    # None if coalescing it failed.
+    is_genai: bool | None
 
-    size: int
-    accepted: int = 0
-    rejected: int = 0
-    steps: int = 0
-    redactions: Counter[tuple[str, str]] = field(default_factory=Counter)
-    log_copies: Counter[bytes] = field(default_factory=Counter)
+
+class _Group(NamedTuple):
+    """A resource with its scopes, or a scope with its records."""
+
+    message: Any
+    places: Places
+    members: list[Any]
+
+
+class _Request:
+    """One request on its way through."""
+
+    def __init__(self, signal: Signal, message: Any, size: int) -> None:
+        self.signal = signal
+        self.message = message
+        self.size = size
+        self.resources: list[_Group] = []
+        self.unclean: dict[Pair, None] = {}
+        self.rejected = self.steps = 0
+        self.redactions: Counter[tuple[str, str]] = Counter()
+        self.log_copies: Counter[bytes] = Counter()
 
 
 class Cleaner:
     def __init__(self, config: Config, redactor: Redactor, deadlines: Deadlines | None = None) -> None:
+        self._pairs = Pairs()
         self._coalescer = Coalescer(config.coalesce)
-        self._redactor = RecordRedactor(redactor)
+        self._redactor = redactor
         self._extractor = Extractor(Prices(config.prices), config.sampling.expected_errors)
         self._drops_content = config.redaction.content == "drop"
         self._deadlines = deadlines or Deadlines()
 
     def clean(self, payload: Payload, reply: Reply, share: Share = WHOLE) -> Cleaned:
-        signal, request = payload.signal, decode(payload)
-        if share.of > 1:
-            _keep_share(signal, request, share)
-        drafts, progress = Drafts(signal.name), _Progress(len(payload.data))
-        self._coalescer.malformed.clear()
-        for group in signal.resources(request):
-            self._clean_resource(signal, group, drafts, progress)
-        for record in signal.walk(request) if reply is Reply.STRUCTURE else ():
-            strip_content(record)
+        request = self._read(payload, share)
+        clean_pairs(self._redactor, request.unclean)
+        drafts = Drafts(payload.signal.name)
+        accepted = sum(self._write_resource(request, resource, drafts) for resource in request.resources)
+        answer = b"" if reply is Reply.NONE else request.message.SerializeToString()
+        if answer and (reply is Reply.STRUCTURE or self._drops_content):
+            for record in payload.signal.walk(whole := payload.signal.request.FromString(answer)):
+                strip_content(record)
+            answer = whole.SerializeToString()
         return Cleaned(
             pieces=drafts.pieces(),
             shared=drafts.shared,
-            reply=b"" if reply is Reply.NONE else request.SerializeToString(),
-            accepted=progress.accepted,
-            rejected=progress.rejected,
-            redactions=progress.redactions + self._redactor.take_counts(),
+            reply=answer,
+            accepted=accepted,
+            rejected=request.rejected,
+            redactions=request.redactions,
             malformed=self._coalescer.malformed,
         )
 
-    def _clean_resource(self, signal: Signal, group: Any, drafts: Drafts, progress: _Progress) -> None:
-        self._redactor.resource(group)
-        resource = Attributes(group.resource.attributes)
-        count = sum(len(signal.records(scoped)) for scoped in signal.scopes(group))
+    def _read(self, payload: Payload, share: Share) -> _Request:
+        """JSON, and protobuf that does not parse as it is, first go through the decoder that mends and explains."""
+        if not payload.is_json:
+            with suppress(DecodeError):
+                return self._read_protobuf(payload.signal, payload.data, share)
+        return self._read_protobuf(payload.signal, decode(payload).SerializeToString(), share)
+
+    def _read_protobuf(self, signal: Signal, data: bytes, share: Share) -> _Request:
+        request = _Request(signal, decode_thin(signal, data), len(data))
+        if share.of > 1:
+            _keep_share(signal, request.message, share)
+        self._coalescer.malformed.clear()
+        for group in signal.resources(request.message):
+            resource = _Group(group, Places.of_resource(self._pairs, group), [])
+            values = Values(as_read(resource.places.own))
+            for scoped in signal.scopes(group):
+                resource.members.append(scope := _Group(scoped, Places.of_scope(self._pairs, scoped), []))
+                scope.places.note_unclean(request.unclean)
+                self._read_records(request, scope, values)
+            resource.places.note_unclean(request.unclean)
+            request.resources.append(resource)
+        return request
+
+    def _read_records(self, request: _Request, scope: _Group, resource: Values) -> None:
+        records, is_span, name = (
+            request.signal.records(scope.message),
+            request.signal is TRACES,
+            scope.message.scope.name,
+        )
+        read, invalid = Places.of_span if is_span else Places.of_log, []
+        for index, record in enumerate(records):
+            if not repair_ids(record, is_span):
+                invalid.append(index)
+                continue
+            places = read(self._pairs, record)
+            pairs = places.own
+            events = [(event.name, as_read(held)) for event, held in places.events] if places.events else []
+            source = Source(record, is_span, Values(as_read(pairs)), events, name, resource)
+            is_genai = self._attempt(request, self._coalescer.coalesce, source)
+            if source.attributes.changed:
+                pairs[:] = source.attributes.applied(pairs, self._pairs)
+            places.note_unclean(request.unclean)
+            scope.members.append(_Record(places, source, is_genai))
+        for index in reversed(invalid):
+            del records[index]
+        request.rejected += len(invalid)
+
+    def _write_resource(self, request: _Request, resource: _Group, drafts: Drafts) -> int:
+        """Returns the number of its records."""
+        request.redactions.update(resource.places.write())
+        group, values = resource.message, Values(as_cleaned(resource.places.own))
+        count = sum(len(scope.members) for scope in resource.members)
         resource_heading = drafts.heading(group.resource, group.schema_url, count)
         resource_hash = hashlib.blake2b(group.resource.SerializeToString(), digest_size=12)
-        for scoped in signal.scopes(group):
-            self._redactor.scope(scoped)
-            progress.redactions += self._redactor.take_counts()
-            records, scope = signal.records(scoped), scoped.scope.name
-            scope_heading = drafts.heading(scoped.scope, scoped.schema_url, len(records))
-            for index in reversed([index for index, record in enumerate(records) if not repair_ids(record)]):
-                del records[index]
-                progress.rejected += 1
+        for scoped, places, records in resource.members:
+            request.redactions.update(places.write())
+            scope_heading, name = drafts.heading(scoped.scope, scoped.schema_url, len(records)), scoped.scope.name
             for record in records:
-                fact = self._clean(
-                    Source(record, Attributes(record.attributes), scope, resource), resource_hash, progress
-                )
-                fact.size = len(data := record.SerializeToString())
-                drafts.add(record.trace_id, fact, data, resource_heading, scope_heading)
-            progress.accepted += len(records)
+                # Facts may hold only what is redacted.
+                record.source.scope, record.source.resource = name, values
+                fact, data = self._write_record(request, record, resource_hash)
+                drafts.add(record.source.record.trace_id, fact, data, resource_heading, scope_heading)
+        return count
 
-    def _clean(self, source: Source, resource_hash: hashlib.blake2b, progress: _Progress) -> Fact:
+    def _write_record(self, request: _Request, read: _Record, resource_hash: hashlib.blake2b) -> tuple[Fact, bytes]:
+        places, source, is_genai = read
         record = source.record
-        is_coalesced, is_genai = self._attempt(progress, self._coalescer.coalesce, source)
-        self._redactor.record(record)
-        is_scanned = all(kind != UNSCANNED for kind, _ in self._redactor.counts)
-        if self._redactor.counts:
-            counts = self._redactor.take_counts()
-            progress.redactions.update(counts)
-            for (kind, _), count in counts.items():
-                key = f"{sc.REDACTED}{kind.lower()}.count"
-                source.attributes.set(key, count + (tokens(source.attributes, key) or 0))
-        # Facts may hold only what is redacted, so they read the record anew.
-        source = Source(record, source.attributes, source.scope, source.resource)
-        record_id = record.span_id if isinstance(record, Span) else _log_id(record, resource_hash, progress.log_copies)
-        fact = self._extractor.outline(source, record_id)
-        is_read, _ = self._attempt(progress, self._extractor.fill, fact, source, is_genai or not is_coalesced)
-        fact.is_unread = not (is_coalesced and is_scanned and is_read)
+        if found := places.write():
+            request.redactions.update(found)
+            source.attributes = Values(as_cleaned(places.own))
+            source.events = [(event.name, as_cleaned(pairs)) for event, pairs in places.events]
+            _count_findings(record, places.own, source.attributes, found)
+        data = record.SerializeToString()
+        fact = self._extractor.outline(
+            source, record.span_id if source.is_span else _log_id(data, resource_hash, request)
+        )
+        is_read = self._attempt(request, self._extractor.fill, fact, source, is_genai is not False)
+        fact.is_unread = (
+            is_genai is None or not is_read or (bool(found) and any(kind == UNSCANNED for kind, _ in found))
+        )
         if self._drops_content:
-            strip_content(record)
+            strip_content(whole := request.signal.record.FromString(data))
+            data = whole.SerializeToString()
             for score in fact.scores:
                 score.explanation = ""
-        return fact
+        fact.size = len(data)
+        return fact, data
 
-    def _attempt(self, progress: _Progress, step: Callable[..., Any], *arguments: object) -> tuple[bool, Any]:
-        """Whether a step came to its end, and its result. One that fails costs neither its record nor the request."""
-        progress.steps += 1
+    def _attempt(self, request: _Request, step: Callable[..., bool], *arguments: object) -> bool | None:
+        """None for a step that fails, which costs neither its record nor the request."""
+        request.steps += 1
         try:
-            return True, self._deadlines.run(progress.steps, progress.size * _READING_PACE, step, *arguments)
+            return self._deadlines.run(request.steps, request.size * _READING_PACE, step, *arguments)
         except Exception as error:
             log.warning("kept a record that could not be read in full: %s", describe(error))
-            return False, None
+            return None
 
 
-def _log_id(record: Record, resource_hash: hashlib.blake2b, copies: Counter[bytes]) -> bytes:
+def _count_findings(record: Any, pairs: list[Pair], attributes: Values, found: list[tuple[str, str]]) -> None:
+    """A sidecar further up may have counted some already."""
+    for kind, count in Counter([kind for kind, _ in found]).items():
+        key = f"{sc.REDACTED}{kind.lower()}.count"
+        data = encode(key, count + (tokens(attributes, key) or 0))
+        if key in attributes:
+            record.attributes[[pair.clean[0] for pair in pairs].index(key)] = data
+        else:
+            record.attributes.append(data)
+
+
+def _log_id(data: bytes, resource_hash: hashlib.blake2b, request: _Request) -> bytes:
     """A log record has no id. Its content stands in, with a number for equal records in one request."""
     content = resource_hash.copy()
-    content.update(record.SerializeToString(deterministic=True))
-    copies[digest := content.digest()] += 1
-    return digest + copies[digest].to_bytes(4)
+    content.update(data)
+    request.log_copies[digest := content.digest()] += 1
+    return digest + request.log_copies[digest].to_bytes(4)
 
 
 def _keep_share(signal: Signal, request: Any, share: Share) -> None:
     """Leave only the traces that fall to this worker, and the groups that still hold any."""
 
     def prune(items: Any, stays: Callable[[Any], object]) -> int:
-        for index in reversed(range(len(items))):
-            if not stays(items[index]):
-                del items[index]
+        for index in reversed([index for index, item in enumerate(items) if not stays(item)]):
+            del items[index]
         return len(items)
 
-    def is_ours(record: Record) -> bool:
+    def is_ours(record: Any) -> bool:
         return zlib.crc32(record.trace_id) % share.of == share.place
 
     prune(signal.resources(request), lambda r: prune(signal.scopes(r), lambda s: prune(signal.records(s), is_ours)))

@@ -14,7 +14,7 @@ from spansieve.base.errors import describe
 from spansieve.otlp.attributes import Attributes
 from spansieve.pipeline.metrics import Metrics
 from spansieve.runs.facts import Fact, distinct, outranks
-from spansieve.runs.growth import GrowingRun, LargeRuns
+from spansieve.runs.growth import DecidedRuns, GrowingRun, LargeRuns
 from spansieve.runs.run import Run
 from spansieve.sampling.policies import SpanTest, Trace
 from spansieve.sampling.sampler import Sampler
@@ -44,9 +44,16 @@ class _Known:
 
 class Decider:
     def __init__(
-        self, spool: Spool, sampler: Sampler, sinks: Sequence[str], run_sink: str | None, metrics: Metrics
+        self,
+        spool: Spool,
+        sampler: Sampler,
+        sinks: Sequence[str],
+        run_sink: str | None,
+        metrics: Metrics,
+        decided: DecidedRuns | None = None,
     ) -> None:
         self.sampler = sampler
+        self.decided = decided or DecidedRuns()
         self.large_runs: LargeRuns[_Known] = LargeRuns()
         self._spool = spool
         self._sinks = sinks
@@ -65,6 +72,8 @@ class Decider:
         for decision in settled:
             memory = known[decision.trace.id]
             memory.settled = now, decision.verdict
+            if decision.updates_run and self._run_sink:
+                self.decided.offer(decision.trace.id, memory.growing, memory.last_piece)
             self.large_runs.put(decision.trace.id, memory, memory.growing)
         self._count(settled)
         return True

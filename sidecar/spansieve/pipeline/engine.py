@@ -68,7 +68,14 @@ class Engine:
         self._open_sinks()
         names = [feeder.sink.name for feeder in self._feeders]
         run_sink = Writer.name if self.store else None
-        self._decider = Decider(self.spool, Sampler(config.sampling.policies), names, run_sink, metrics)
+        self._decider = Decider(
+            self.spool,
+            Sampler(config.sampling.policies),
+            names,
+            run_sink,
+            metrics,
+            self._writer.runs.decided if self._writer else None,
+        )
         self._decisions = Progress("sampling")
         self._are_keys_checked = False
         self._buried_since: int | None = 0

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 # ClickHouse prefers few large inserts to many small ones.
 _GATHER_SECONDS = 1.0
+_BUSY_GATHER_SECONDS = 4.0
+_BUSY_RUNS = 100
 _MAX_BACKOFF = 10.0
 _MAX_RETRY_AFTER = 300.0
 
@@ -59,7 +61,7 @@ class Feeder:
         pause = _GATHER_SECONDS
         while not stop.wait(pause):
             try:
-                pause = 0 if self._catch_up() or self._step() else _GATHER_SECONDS
+                pause = 0 if self._catch_up() else self._step()
             except UnavailableError as error:
                 pause = max(
                     min(max(2 * pause, _GATHER_SECONDS), _MAX_BACKOFF), min(error.retry_after, _MAX_RETRY_AFTER)
@@ -69,7 +71,7 @@ class Feeder:
         """Write all that waits now. Raises UnavailableError if the sink does not take it."""
         last = self.outbox.last_id()
         while self.outbox.holds_up_to(last):
-            if not self._step():
+            if self._step():
                 time.sleep(0.005)  # some of it is on its way to the shelf
         deadline, end = time.monotonic() + backlog_seconds, self._shelf.end(self.sink.name)
         while end and self.send_from(self.sink.name, end)[0] < end:
@@ -100,21 +102,21 @@ class Feeder:
         self.count_refused(refused)
         return reached, sum(parcel.records for parcel in parcels), sum(parcel.records for parcel in refused)
 
-    def _step(self) -> bool:
-        """Returns whether more is waiting."""
+    def _step(self) -> float:
+        """Returns how long to wait for more."""
         with self.lock:
             if self.outbox.oldest() is None:
                 if not self._shelf.end(self.sink.name):
                     self.progress.rest()
-                return False
+                return _GATHER_SECONDS
             with self._attempt():
                 self._prepare()
                 with self.outbox.take() as batch:
                     if batch is None:
-                        return False
+                        return _GATHER_SECONDS
                     self.sink.write(batch)
         self.count_refused(batch.refused)
-        return batch.is_full
+        return 0 if batch.is_full else _BUSY_GATHER_SECONDS if len(batch.runs) >= _BUSY_RUNS else _GATHER_SECONDS
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:

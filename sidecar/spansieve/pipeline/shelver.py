@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 
+from spansieve.base.chunks import in_chunks
 from spansieve.pipeline.feeder import Feeder
 from spansieve.pipeline.health import Progress
 from spansieve.sinks.otlp.forwarder import Forwarder
 from spansieve.spool.database import IN_LIST, Database, listed
-from spansieve.spool.parcels import COLUMNS, Parcel, in_chunks
+from spansieve.spool.parcels import COLUMNS, Parcel
 from spansieve.spool.shelf import ASIDE, MAX_PARCELS, Shelf
 
 _TICK = 0.5

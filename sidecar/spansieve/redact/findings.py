@@ -1,6 +1,7 @@
 """What a scan yields: typed ranges of a text, never the values themselves."""
 
 from collections.abc import Iterable
+from sys import getsizeof
 from typing import NamedTuple
 
 CREDENTIAL = "CREDENTIAL"
@@ -59,6 +60,11 @@ class Finding(NamedTuple):
 
     def moved(self, by: int) -> "Finding":
         return Finding(self.start + by, self.end + by, self.type, self.rule, self.quote)
+
+
+def bytes_with(text: str, findings: list[Finding]) -> int:
+    """What a cache holds for a text and its findings."""
+    return getsizeof(text) + 120 + 160 * len(findings)
 
 
 def merge(findings: Iterable[Finding]) -> list[Finding]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import msgspec
 
-from spansieve.base.json_values import split_history
 from spansieve.redact.escapes import JSON_ESCAPE, decode_piece
 from spansieve.redact.findings import Finding
 from spansieve.redact.rewrite import Rewrite
@@ -15,9 +14,12 @@ _STRING = msgspec.json.Decoder(str).decode
 
 _MAY_NEST = re.compile(r'\\["\\]|\\u00(?:22|5[cC])|"\[')
 _PLAIN = r'(?:[^"\\\n]++|\\(?!["\\]|u0022|u005[cC]).)*+'
-_CONTENT = '(?:{})"[^"]{{24}}'.format(
-    "|".join(f'(?<="{key}":{gap})' for key in ("content", "response", "text") for gap in ("", " "))
+LEAST_APART = 24
+_CONTENT = '(?:{})"[^"]{{{}}}'.format(
+    "|".join(f'(?<="{key}":{gap})' for key in ("content", "response", "text") for gap in ("", " ")), LEAST_APART
 )
+# Each call has a new id. Without it, what surrounds a message's text comes again and again.
+_CONTENT += r'|"(?=(?:call|toolu)_[A-Za-z0-9]{16,60}")'
 # Steps over everything up to the next string that may hold JSON. A string that was cut off has no end quote.
 _NEXT_NESTED = re.compile(
     rf'(?:[^"\\]++|\\.?|(?<=\w)"|(?!{_CONTENT})"(?!\[){_PLAIN}(?:"|(?=\n)|\\?\Z))*+"((?:[^"\\\n]++|\\.)*+)"?', re.DOTALL
@@ -33,23 +35,6 @@ def is_json(text: str) -> bool:
     except (msgspec.DecodeError, RecursionError):
         return False
     return text.lstrip()[0] in '[{"'
-
-
-def messages(text: str) -> list[tuple[int, str]] | None:
-    """Each message of a chat history, with its offset. Agents resend the history on every turn."""
-    if (elements := split_history(text)) is None:
-        return None
-    found: list[tuple[int, str]] = []
-    done = 0
-    for message in elements:
-        start = text.index(message[:64], done)
-        if not text.startswith(message, start):
-            start = text.index(message, start)
-        if found and text[done:start].strip(", \n\r\t"):
-            return None  # an equal message stood earlier in the request, outside the history
-        found.append((start, message))
-        done = start + len(message)
-    return found
 
 
 def nested_strings(text: str) -> list[tuple[int, int]]:

@@ -6,8 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 import msgspec
-from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
-from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from spansieve.base.json_values import MalformedError, structure, unwrapped
 from spansieve.coalesce import fields
@@ -15,7 +14,7 @@ from spansieve.coalesce.coalescer import tokens
 from spansieve.coalesce.messages import finish_reason, to_message
 from spansieve.coalesce.source import Source
 from spansieve.otlp import semconv as sc
-from spansieve.otlp.attributes import Attributes
+from spansieve.otlp.pairs import Values
 from spansieve.otlp.values import to_python
 from spansieve.runs import failures
 from spansieve.runs.expected import ExpectedError
@@ -34,7 +33,7 @@ _USAGE_KEYS = (
     sc.CACHE_WRITE_TOKENS,
     sc.REASONING_TOKENS,
 )
-_CANONICAL = msgspec.json.Encoder(order="sorted").encode
+_CANONICAL = msgspec.json.Encoder(enc_hook=str, order="sorted").encode
 
 
 class Extractor:
@@ -46,36 +45,30 @@ class Extractor:
         """What can be said of any record, without reading its content."""
         record = source.record
         service = source.resource.text(sc.SERVICE_NAME)[:_MAX_LABEL]
-        if not isinstance(record, Span):
+        if not source.is_span:
             time = min(record.time_unix_nano or record.observed_time_unix_nano, MAX_TIME)
             return Fact(record_id, record.span_id, time, time, service, source.name[:_MAX_LABEL], is_log=True)
         start = min(record.start_time_unix_nano, MAX_TIME)
-        has_error_status = record.status.code == Status.STATUS_CODE_ERROR
-        return Fact(
-            id=record_id,
-            parent=record.parent_span_id,
-            start=start,
-            end=max(start, min(record.end_time_unix_nano, MAX_TIME)),
-            service=service,
-            name=record.name[:_MAX_LABEL],
-            error=failures.UNKNOWN if has_error_status else "",
-            trace_state=record.trace_state,
-            has_error_status=has_error_status,
-        )
+        end, name = max(start, min(record.end_time_unix_nano, MAX_TIME)), record.name[:_MAX_LABEL]
+        fact = Fact(record_id, record.parent_span_id, start, end, service, name, trace_state=record.trace_state)
+        if record.HasField("status") and record.status.code == Status.STATUS_CODE_ERROR:
+            fact.error, fact.has_error_status = failures.UNKNOWN, True
+        return fact
 
-    def fill(self, fact: Fact, source: Source, is_genai: bool) -> None:
-        """If this fails half way, the fact keeps what it has by then."""
-        if isinstance(source.record, Span):
-            self._fill_span(fact, source.record, source, is_genai)
+    def fill(self, fact: Fact, source: Source, is_genai: bool) -> bool:
+        """Returns True. If it fails half way, the fact keeps what it has by then."""
+        if source.is_span:
+            self._fill_span(fact, source, is_genai)
         else:
-            self._fill_log(fact, source.record, source)
+            self._fill_log(fact, source)
+        return True
 
-    def _fill_span(self, fact: Fact, span: Span, source: Source, is_genai: bool) -> None:
-        attributes, start = source.attributes, fact.start
-        fact.error = failures.span_error(span, attributes)[:_MAX_LABEL]
-        for event in span.events:
-            if event.name == sc.EVALUATION_EVENT:
-                _add_score(fact, span.trace_id, Attributes(event.attributes), event.time_unix_nano or start)
+    def _fill_span(self, fact: Fact, source: Source, is_genai: bool) -> None:
+        span, attributes, start = source.record, source.attributes, fact.start
+        fact.error = failures.span_error(source, fact.has_error_status)[:_MAX_LABEL]
+        for place, (name, values) in enumerate(source.events):
+            if name == sc.EVALUATION_EVENT:
+                _add_score(fact, span.trace_id, Values(values), span.events[place].time_unix_nano or start)
         if is_genai:
             self._add_step(fact, source)
             _add_score(fact, span.trace_id, attributes, start)
@@ -83,9 +76,9 @@ class Extractor:
             raised = (values.get("exception.message") for _, values in source.events)
             self._explain(fact, attributes, [span.status.message, *raised, attributes.get(sc.TOOL_RESULT)])
 
-    def _fill_log(self, fact: Fact, record: LogRecord, source: Source) -> None:
-        attributes, name = source.attributes, source.name
-        fact.error = failures.log_error(record, name, attributes)[:_MAX_LABEL]
+    def _fill_log(self, fact: Fact, source: Source) -> None:
+        record, attributes, name = source.record, source.attributes, source.name
+        fact.error = failures.log_error(source)[:_MAX_LABEL]
         if name == sc.DETAILS_EVENT:
             self._add_step(fact, source)
         elif name == sc.EVALUATION_EVENT:
@@ -102,7 +95,7 @@ class Extractor:
             rule.matches(service=fact.service, span=fact.name, **found) for rule in self._expected_errors
         )
 
-    def _explain(self, fact: Fact, attributes: Attributes, messages: list[Any]) -> None:
+    def _explain(self, fact: Fact, attributes: Values, messages: list[Any]) -> None:
         is_tool = attributes.text(sc.OPERATION) == sc.EXECUTE_TOOL
         message = "\n".join(str(message) for message in messages if message)
         fact.cause = failures.cause_of(f"{fact.error} {message}")
@@ -119,7 +112,7 @@ class Extractor:
         def label(key: str) -> str:
             if (value := values.get(key)) is None:
                 return ""
-            return (value.string_value or _read(attributes, key, fields.text) or "")[:_MAX_LABEL]
+            return (value if isinstance(value, str) else _read(attributes, key, fields.text) or "")[:_MAX_LABEL]
 
         reasons = _read(attributes, sc.FINISH_REASONS, fields.finish_reasons) or ()
         fact.step = step = Step(
@@ -151,7 +144,7 @@ class Extractor:
             step.documents = 0  # a flattened list that is empty leaves no key
         self._read_messages(fact, step, attributes)
 
-    def _read_messages(self, fact: Fact, step: Step, attributes: Attributes) -> None:
+    def _read_messages(self, fact: Fact, step: Step, attributes: Values) -> None:
         answers = list(failures.newest_first(attributes.get(sc.OUTPUT_MESSAGES)))
         calls = [call for message in answers for call in failures.parts_of(message, "tool_call")]
         step.calls = [_call_hash(call.get("name"), call.get("arguments")) for call in calls]
@@ -181,7 +174,7 @@ def forget_history(logs: list[Fact]) -> None:
             fact.failed_results = []
 
 
-def _read(attributes: Attributes, key: str, parse: Callable[[Any], Any]) -> Any:
+def _read(attributes: Values, key: str, parse: Callable[[Any], Any]) -> Any:
     try:
         return parse(attributes.get(key)) if key in attributes else None
     except MalformedError:
@@ -192,7 +185,7 @@ def _call_hash(name: Any, arguments: Any) -> int:
     return int.from_bytes(hashlib.blake2b(_CANONICAL([name, unwrapped(arguments)]), digest_size=6).digest())
 
 
-def _add_score(fact: Fact, trace_id: bytes, attributes: Attributes, time: int) -> None:
+def _add_score(fact: Fact, trace_id: bytes, attributes: Values, time: int) -> None:
     if not (name := attributes.text(sc.EVALUATION_NAME)):
         return
     value = attributes.get(sc.EVALUATION_VALUE)
@@ -205,6 +198,6 @@ def _add_score(fact: Fact, trace_id: bytes, attributes: Attributes, time: int) -
         time=min(time, MAX_TIME),
         weight=min(max(_read(attributes, sc.SCORE_WEIGHT, fields.number) or 1, 1), fields.MAX_COUNT),
         conversation_id=attributes.text(sc.CONVERSATION_ID)[:_MAX_LABEL],
-        explanation=attributes.text(sc.EVALUATION_EXPLANATION),
+        explanation=str(attributes.text(sc.EVALUATION_EXPLANATION)),
     )
     fact.scores.append(score)

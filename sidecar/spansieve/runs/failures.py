@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
-from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_ERROR, LogRecord
-from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_ERROR
 
-from spansieve.base.json_values import as_list, dumps, unwrapped
+from spansieve.base.json_values import History, as_list, dumps, unwrapped
+from spansieve.coalesce.source import Source
 from spansieve.otlp import semconv as sc
-from spansieve.otlp.attributes import Attributes
 from spansieve.runs.facts import ARGUMENTS, CONTEXT, OUTAGE, TIMEOUT, FailedResult
 
 Expected = Callable[..., bool]
@@ -71,19 +70,21 @@ def is_failed_result(result: Any) -> bool:
     )
 
 
-def span_error(span: Span, attributes: Attributes) -> str:
+def span_error(span: Source, has_error_status: bool) -> str:
     """The kind of the span's failure, or an empty string."""
+    attributes = span.attributes
     kind = str(attributes.get(sc.ERROR_TYPE) or "")
-    for event in span.events:
-        if event.name.endswith("exception") and kind in ("", UNKNOWN):
-            kind = Attributes(event.attributes).text("exception.type") or UNKNOWN
-    if kind or span.status.code == Status.STATUS_CODE_ERROR:
+    for name, values in span.events:
+        if name.endswith("exception") and kind in ("", UNKNOWN):
+            kind = raised if isinstance(raised := values.get("exception.type"), str) and raised else UNKNOWN
+    if kind or has_error_status:
         return kind or UNKNOWN
     is_tool = attributes.text(sc.OPERATION) == sc.EXECUTE_TOOL
     return TOOL_ERROR if is_tool and is_failed_result(attributes.get(sc.TOOL_RESULT)) else ""
 
 
-def log_error(record: LogRecord, name: str, attributes: Attributes) -> str:
+def log_error(source: Source) -> str:
+    record, name, attributes = source.record, source.name, source.attributes
     if kind := attributes.get(sc.ERROR_TYPE) or attributes.get("exception.type"):
         return str(kind)
     is_severe = record.severity_number >= SEVERITY_NUMBER_ERROR or record.severity_text.upper() in _ERROR_SEVERITIES
@@ -93,11 +94,12 @@ def log_error(record: LogRecord, name: str, attributes: Attributes) -> str:
 def newest_first(messages: Any) -> Iterator[dict[str, Any]]:
     """Decodes one message at a time, because callers rarely need more than the last few."""
     try:
-        elements = (
-            map(msgspec.json.decode, reversed(_SPLIT(messages)))
-            if isinstance(messages, str)
-            else reversed(as_list(messages))
-        )
+        if isinstance(messages, History):
+            elements: Iterable[Any] = map(msgspec.json.decode, reversed(messages.messages))
+        elif isinstance(messages, str):
+            elements = map(msgspec.json.decode, reversed(_SPLIT(messages)))
+        else:
+            elements = reversed(as_list(messages))
         yield from (message for message in elements if isinstance(message, dict))
     except (msgspec.DecodeError, RecursionError):
         return

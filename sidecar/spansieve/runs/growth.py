@@ -5,6 +5,7 @@ So the same counting is run over just that family, and the totals are corrected 
 is not a sum is read from an excerpt, which holds the first and the last record of each kind.
 """
 
+import threading
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -65,6 +66,30 @@ class GrowingRun:
             return self._changed
         before = self._entries_before or {entry.fact.id: entry for entry in self._before.entries}
         return [entry for entry in self.steps() if entry != before.get(entry.fact.id)]
+
+
+class DecidedRuns:
+    """Small runs on their way from the decider to the store's writer, which so need not work them out again."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[int, tuple[GrowingRun, int]] = {}
+        self._records = 0
+        self._lock = threading.Lock()
+
+    def offer(self, trace: int, run: GrowingRun, last_piece: int) -> None:
+        self.take(trace)
+        with self._lock:
+            if not run.is_large:
+                if self._records > _MAX_RECORDS_HELD // 4:
+                    self._waiting, self._records = {}, 0
+                self._waiting[trace] = run, last_piece
+                self._records += len(run.facts)
+
+    def take(self, trace: int) -> tuple[GrowingRun, int] | None:
+        with self._lock:
+            if found := self._waiting.pop(trace, None):
+                self._records -= len(found[0].facts)
+            return found
 
 
 class LargeRuns(Generic[T]):

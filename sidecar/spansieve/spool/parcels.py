@@ -1,10 +1,8 @@
 """A parcel is clean data that waits outside the sinks' queues: it was set aside, or its backend is behind."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeVar
-
-T = TypeVar("T")
+from collections.abc import Iterable
+from typing import NamedTuple
 
 # The forms, apart from an OTLP request, which goes by the name of its signal.
 ROWS = "rows"  # JSON: the name of a ClickHouse table, with one row of it
@@ -36,17 +34,3 @@ def set_aside(db: sqlite3.Connection, sink: str, parcels: Iterable[Parcel]) -> N
         "INSERT INTO refused (sink, key, form, data, at, records, cause) VALUES (?, ?, ?, ?, ?, ?, ?)",
         ((sink, *parcel) for parcel in parcels),
     )
-
-
-def in_chunks(items: Iterable[tuple[T, int]], max_bytes: int) -> Iterator[list[T]]:
-    """Each item comes with its size. Only an item by itself can be over the limit."""
-    chunk: list[T] = []
-    room = max_bytes
-    for item, size in items:
-        if chunk and size > room:
-            yield chunk
-            chunk, room = [], max_bytes
-        chunk.append(item)
-        room -= size
-    if chunk:
-        yield chunk

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from spansieve.base.chunks import in_chunks
 from spansieve.base.errors import UnavailableError
 from spansieve.spool.database import Database
-from spansieve.spool.parcels import COLUMNS, Parcel, in_chunks
+from spansieve.spool.parcels import COLUMNS, Parcel
 
 MAX_PARCELS = 2000
 ASIDE = "aside/"

@@ -1,13 +1,16 @@
 """A small neural network that scores a word from its own traits and those of its neighbours."""
 
-from collections.abc import Collection, Iterable
-
 import numpy as np
+from numpy.typing import NDArray
 
-from spansieve.base.cache import Cache
 from spansieve.redact.names.features import features
 from spansieve.redact.names.lexicon import DATA, Lexicon
+from spansieve.redact.names.sheet import Indexes, PartTable, Sheet
 from spansieve.redact.names.words import REACH
+
+_WINDOW = np.arange(-REACH, REACH + 1)
+# Keeps the windows of one product within the processor's cache.
+_AT_ONCE = 256
 
 
 class Classifier:
@@ -19,19 +22,18 @@ class Classifier:
             self._table, self._hidden, self._hidden_bias, self._output, self._output_bias = (
                 arrays[name].astype(np.float32) for name in ("table", "hidden", "hidden_bias", "output", "output_bias")
             )
-        self._vectors = Cache(self._embed, 24 << 20)
+        self._vectors = PartTable(self._embed, 17)
 
-    def score(self, parts: list[str], indexes: Collection[int]) -> Iterable[tuple[int, float]]:
-        """Pair each of the words at `indexes` with the log-odds that it is part of a person's name."""
-        if not indexes:
-            return ()
-        vector = self._vectors.__getitem__
-        windows = b"".join([b"".join(map(vector, parts[i - REACH : i + REACH + 1])) for i in indexes])
-        # A stack of single rows: BLAS would start threads for one large product.
-        hidden = np.frombuffer(windows, np.float32).reshape(len(indexes), 1, -1) @ self._hidden
-        hidden += self._hidden_bias
-        scores = (np.maximum(hidden, 0) @ self._output + self._output_bias).ravel().tolist()
-        return zip(indexes, scores, strict=True)
+    def score(self, sheet: Sheet, indexes: Indexes) -> NDArray[np.float32]:
+        """The log-odds that each of the words at `indexes` is part of a person's name."""
+        scores = np.empty(len(indexes), np.float32)
+        for at in range(0, len(indexes), _AT_ONCE):
+            some = indexes[at : at + _AT_ONCE]
+            hidden = self._vectors.of(sheet, (some[:, None] + _WINDOW).ravel()).reshape(len(some), -1) @ self._hidden
+            hidden += self._hidden_bias
+            scores[at : at + _AT_ONCE] = np.maximum(hidden, 0, out=hidden) @ self._output + self._output_bias
+        return scores
 
-    def _embed(self, part: str) -> bytes:
-        return bytes(np.add.reduce(self._table.take(features(part, self._lexicon), axis=0)).data)
+    def _embed(self, part: str) -> NDArray[np.float32]:
+        vector: NDArray[np.float32] = np.add.reduce(self._table.take(features(part, self._lexicon), axis=0))
+        return vector

@@ -1,18 +1,22 @@
 """Find person names with a cascade: the gate, then the classifier. A transformer can read everything as well."""
 
-import heapq
 import math
-from collections.abc import Iterator
-from itertools import compress, count
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from spansieve.base.chunks import in_chunks
 from spansieve.redact.names.classifier import Classifier
 from spansieve.redact.names.gate import NameGate, is_glued, is_greeted, is_introduced
 from spansieve.redact.names.lexicon import COMMON_WORD, PERSON_LIKE, Lexicon, fold
-from spansieve.redact.names.passage import locate, may_be_name, neighbours
+from spansieve.redact.names.passage import may_be_name, neighbours
 from spansieve.redact.names.ranges import Range, whole_names
+from spansieve.redact.names.sheet import MAX_CHARACTERS, Sheet, hashes_of
 from spansieve.redact.names.vocabulary import ASSISTANTS, PRODUCTS
-from spansieve.redact.names.words import WORD, blocks, split
+from spansieve.redact.names.words import WORD, blocks
 
 # Thresholds on the classifier's log-odds. A leak costs more than a masked word, so they lean low.
 _NAME = -1.0
@@ -33,8 +37,14 @@ _PROBABILITY = 0.3
 _THOROUGH_BLOCK = 2048
 
 
+class _Block(NamedTuple):
+    text: int
+    offset: int
+    content: str
+
+
 class NameFinder:
-    """Finds person names. Its results depend on the text alone.
+    """Finds person names. A text's results depend on that text alone.
 
     :param model_dir: What `prepare_model` returned. With it, the transformer also reads all text, which is far slower.
     """
@@ -51,47 +61,60 @@ class NameFinder:
 
     def find(self, text: str) -> list[Range]:
         """Return the code-point ranges of the names in `text`, in order and apart."""
-        found: dict[int, list[int]] = {}
-        sure: set[str] = set()
-        for offset, block in blocks(text):
-            parts = split(block)
-            if (candidates := self._gate.candidates(parts)) and (names := self._judge(parts, candidates)):
-                found[offset] = list(names)
-                sure.update(parts[index] for index, score in names.items() if score > _SURE)
-        if not found and not self._transformer:
-            return []
-        words = self._with_repeats(text, parts, found, sure)
-        return whole_names(text, heapq.merge(words, self._read_all(text)) if self._transformer else words)
+        return self.find_all([text])[0]
 
-    def _judge(self, parts: list[str], candidates: list[int]) -> dict[int, float]:
+    def find_all(self, texts: Sequence[str]) -> list[list[Range]]:
+        """The same for each text, at a fraction of the cost of a call for each."""
+        cut = (_Block(number, *block) for number, text in enumerate(texts) for block in blocks(text))
+        pages = list(in_chunks(((block, len(block.content) + 1) for block in cut), MAX_CHARACTERS))
+        words: dict[int, set[Range]] = defaultdict(set)
+        sure: dict[int, set[str]] = defaultdict(set)
+        for page in pages:
+            names = self._judge(sheet := Sheet([block.content for block in page]))
+            for (text, place), (index, score) in zip(_places(sheet, page, names), names.items(), strict=True):
+                words[text].add(place)
+                if score > _SURE:
+                    sure[text].add(sheet[index])
+        for page in reversed(pages):
+            if any(block.text in sure for block in page):
+                sheet = sheet if page is pages[-1] else Sheet([block.content for block in page])
+                for text, place in _places(sheet, page, self._repeats(sheet, page, sure)):
+                    words[text].add(place)
+        for number in range(len(texts)) if self._transformer else ():
+            words[number].update(self._read_all(texts[number]))
+        return [whole_names(text, sorted(words[n])) if n in words else [] for n, text in enumerate(texts)]
+
+    def _judge(self, sheet: Sheet) -> dict[int, float]:
         """Return the words of names, with their scores."""
-        scores = {
-            index: score + self._bias(parts, index)
-            for index, score in self._classifier.score(parts, candidates)
-            if score + _CUE_BONUS > _NAME_IN_PROSE and may_be_name(parts[index])
-        }
+        candidates, is_cued = self._gate.candidates(sheet)
+        scores = self._classifier.score(sheet, candidates)
+        has_chance = scores + _CUE_BONUS * is_cued > _NAME_IN_PROSE
         names: dict[int, float] = {}
-        accepted = {i: s for i, s in scores.items() if s > _NAME or (s > _NAME_IN_PROSE and _in_prose(parts, i))}
-        self._accept(parts, names, accepted)
-        return names
-
-    def _accept(self, parts: list[str], names: dict[int, float], words: dict[int, float]) -> None:
-        """Add `words` to `names`, then their neighbours, which need less evidence than a lone word."""
-        while words:
-            names |= words
-            beside = {other for index in words for other in neighbours(parts, index, names)}
+        for index, score in zip(candidates[has_chance].tolist(), scores[has_chance].tolist(), strict=True):
+            if may_be_name(sheet[index]) and not is_glued(sheet, index):
+                score += self._bias(sheet, index)
+                if score > _NAME or (score > _NAME_IN_PROSE and _in_prose(sheet, index)):
+                    names[index] = score
+        # A name's neighbours need less evidence than a lone word.
+        words = names
+        while beside := {other for index in words for other in neighbours(sheet, index, names)}:
             words = {
                 index: score
-                for index, score in self._classifier.score(parts, beside)
-                if score > _BESIDE_NAME or (score > _UNUSUAL_BESIDE_NAME and self._is_unusual(parts[index]))
+                for index, score in self._scored(sheet, beside)
+                if score > _BESIDE_NAME or (score > _UNUSUAL_BESIDE_NAME and self._is_unusual(sheet[index]))
             }
+            names |= words
+        return names
+
+    def _scored(self, sheet: Sheet, indexes: Collection[int]) -> Iterator[tuple[int, float]]:
+        return zip(indexes, self._classifier.score(sheet, np.fromiter(indexes, np.intp)).tolist(), strict=True)
 
     def _is_unusual(self, word: str) -> bool:
         """Tell whether a word is capitalised, and is either a surname or no common word."""
         entry = self._lexicon.entry(fold(word))
         return word.istitle() and (not entry.dictionary & COMMON_WORD or entry.surname > 1)
 
-    def _bias(self, parts: list[str], index: int) -> float:
+    def _bias(self, parts: Sheet, index: int) -> float:
         """Return what rules add to a word's log-odds: more after a cue, less if it may be a product."""
         word = parts[index]
         if is_introduced(parts, index):
@@ -104,20 +127,19 @@ class NameFinder:
             return _CUE_BONUS if word.istitle() and is_greeted(parts, index) else 0.0
         return -_UNLIKELY_PENALTY if word.islower() or 0 < entry.like_person < PERSON_LIKE else 0.0
 
-    def _with_repeats(
-        self, text: str, last_parts: list[str], found: dict[int, list[int]], sure: set[str]
-    ) -> Iterator[Range]:
-        """Yield, in order, the words found in each block and other uses of those that are surely names."""
-        spellings = {form for word in sure for form in (word, word.title(), word.lower(), word.upper())}
-        for offset, block in blocks(text):
-            parts = last_parts if offset + len(block) == len(text) else split(block)
-            names = set(found.get(offset, ()))
-            if uses := set(compress(count(1, 2), map(spellings.__contains__, parts[1::2]))) - names:
-                scored = self._classifier.score(parts, uses)
-                names.update(index for index, score in scored if self._is_repeat(parts, index, score))
-            yield from locate(parts, sorted(names), offset)
+    def _repeats(self, sheet: Sheet, page: list[_Block], sure: dict[int, set[str]]) -> list[int]:
+        """Return the other uses of the words that are surely names, each within its own text."""
+        spellings = {
+            block.text: {form for word in sure[block.text] for form in (word, word.title(), word.lower(), word.upper())}
+            for block in page
+            if block.text in sure
+        }
+        alike = 2 * np.flatnonzero(np.isin(sheet.hashes[1::2], hashes_of(set().union(*spellings.values())))) + 1
+        owned = zip(alike.tolist(), sheet.owners(alike).tolist(), strict=True)
+        uses = [index for index, owner in owned if sheet[index] in spellings.get(page[owner].text, ())]
+        return [index for index, score in self._scored(sheet, uses) if self._is_repeat(sheet, index, score)]
 
-    def _is_repeat(self, parts: list[str], index: int, score: float) -> bool:
+    def _is_repeat(self, parts: Sheet, index: int, score: float) -> bool:
         """Take any use of a name for that name, unless it is also a word and reads like one here."""
         word = parts[index]
         ambiguous = len(word) < 3 or self._lexicon.entry(fold(word)).dictionary & COMMON_WORD
@@ -134,6 +156,16 @@ class NameFinder:
                     yield offset + match.start(), offset + match.end()
 
 
-def _in_prose(parts: list[str], index: int) -> bool:
+def _places(sheet: Sheet, page: list[_Block], words: Collection[int]) -> Iterator[tuple[int, Range]]:
+    """Yield the text that holds each word, and the word's range in it."""
+    indexes = np.fromiter(words, np.intp)
+    owners = sheet.owners(indexes)
+    starts, ends = (bounds[indexes] - sheet.breaks[owners] - 1 for bounds in (sheet.starts, sheet.ends))
+    for owner, start, end in zip(owners.tolist(), starts.tolist(), ends.tolist(), strict=True):
+        text, offset, _ = page[owner]
+        yield text, (offset + start, offset + end)
+
+
+def _in_prose(parts: Sheet, index: int) -> bool:
     """Tell whether a word is a capitalised one in a sentence."""
-    return parts[index].istitle() and parts[index - 5 : index + 6 : 2].count(" ") >= 4
+    return parts[index].istitle() and sum(parts[gap] == " " for gap in range(index - 5, index + 6, 2)) >= 4

@@ -1,10 +1,12 @@
 """Pick the few words of a text that are worth scoring."""
 
 import re
-from itertools import compress, count
 
-from spansieve.base.cache import Cache
+import numpy as np
+from numpy.typing import NDArray
+
 from spansieve.redact.names.lexicon import UNKNOWN, Lexicon, fold
+from spansieve.redact.names.sheet import Indexes, PartTable, Sheet
 from spansieve.redact.names.vocabulary import CUE_FILLERS, CUES, GREETINGS, NAME_OWNERS, SHORT_TITLES, TITLES
 from spansieve.redact.names.words import WordShape, shape_of
 
@@ -13,6 +15,7 @@ _PLAIN, _SUSPECT, _CUE = range(3)
 _SUSPICION = {WordShape.TITLE: 1, WordShape.UPPER: 2, WordShape.CAMEL: 2, WordShape.LOWER: 3}
 # The same for an unknown word, by the log-odds of its spelling.
 _SPELLING = {WordShape.TITLE: -99.0, WordShape.UPPER: 2.5, WordShape.LOWER: 2.5}
+_CUES = frozenset(map(fold, CUES))
 _AFTER_CUE = re.compile(r"""["']?[.,:]?[ \t\r\n]*["']?""")
 
 
@@ -21,24 +24,23 @@ class NameGate:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self.role = Cache(self._role, 24 << 20).__getitem__
+        self._roles = PartTable(lambda word: np.uint8(self.role(word)), 19)
 
-    def candidates(self, parts: list[str]) -> list[int]:
-        """Return the indexes of the words to score."""
-        found: dict[int, None] = {}
-        for index in compress(count(1, 2), map(self.role, parts[1::2])):
-            if self.role(parts[index]) == _CUE:
-                index = _after_cue(parts, index)
-            if index and not is_glued(parts, index):
-                found[index] = None
-        return list(found)
+    def candidates(self, sheet: Sheet) -> tuple[Indexes, NDArray[np.bool_]]:
+        """Return the indexes of the words to score, and for each whether a cue stands shortly before it."""
+        roles = self._roles.of(sheet, np.arange(1, len(sheet.hashes), 2))
+        is_candidate, is_cue = roles == _SUSPECT, roles == _CUE
+        introduced = [_after_cue(sheet, 2 * word + 1) // 2 for word in np.flatnonzero(is_cue).tolist()]
+        is_candidate[list(filter(None, introduced))] = True
+        words = np.flatnonzero(is_candidate)
+        return 2 * words + 1, is_cue[words - 1] | is_cue[words - 2]
 
-    def _role(self, word: str) -> int:
-        shape = shape_of(word)
+    def role(self, word: str) -> int:
+        shape = shape_of(word) if word else WordShape.NUMBER
         if shape not in _SUSPICION:
             return _PLAIN
         folded = fold(word)
-        if folded in CUES:
+        if folded in _CUES:
             return _CUE
         entry = self._lexicon.entry(folded)
         if entry is not UNKNOWN:
@@ -46,7 +48,7 @@ class NameGate:
         return shape in _SPELLING and self._lexicon.spelling(folded) >= _SPELLING[shape]
 
 
-def _after_cue(parts: list[str], cue: int) -> int:
+def _after_cue(parts: Sheet, cue: int) -> int:
     """Return the index of the word that a cue introduces, or 0."""
     index = cue + (4 if parts[cue + 2].lower() in CUE_FILLERS else 2)
     word = parts[index]
@@ -55,20 +57,20 @@ def _after_cue(parts: list[str], cue: int) -> int:
     return index if word[0].isupper() or is_introduced(parts, index) else 0
 
 
-def is_glued(parts: list[str], index: int) -> bool:
+def is_glued(parts: Sheet, index: int) -> bool:
     """Tell whether a lower-case word is a piece of a dotted path, a host name or an email address."""
     if not parts[index].islower() or is_introduced(parts, index):
         return False
     return parts[index - 1] in (".", "@") or (parts[index + 1] in (".", "@") and parts[index + 2] != "")
 
 
-def is_greeted(parts: list[str], index: int) -> bool:
+def is_greeted(parts: Sheet, index: int) -> bool:
     """Tell whether a word is all that a greeting or thanks is addressed to."""
     cue = index - (4 if parts[index - 2] in CUE_FILLERS else 2)
     return parts[cue].lower() in GREETINGS and parts[index - 1] in (" ", ", ") and parts[index + 1] != " "
 
 
-def is_introduced(parts: list[str], index: int) -> bool:
+def is_introduced(parts: Sheet, index: int) -> bool:
     """Tell whether a word follows a title, or a phrase such as "my name is"."""
     before = parts[index - 2]
     if before.lower() not in TITLES:

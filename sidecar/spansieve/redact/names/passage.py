@@ -1,21 +1,21 @@
-"""Move about in a block of text that has been split into parts."""
+"""Move about in a sheet of words."""
 
-from collections.abc import Container, Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Container, Iterator
 
-from spansieve.redact.names.ranges import LINK, Range
+from spansieve.redact.names.ranges import LINK
+from spansieve.redact.names.sheet import Sheet
 from spansieve.redact.names.vocabulary import PARTICLES, TITLES
 from spansieve.redact.names.words import WordShape, shape_of
 
 
-def neighbours(parts: list[str], index: int, taken: Container[int]) -> Iterator[int]:
+def neighbours(parts: Sheet, index: int, taken: Container[int]) -> Iterator[int]:
     """Yield the words on either side that could belong to the same name, past initials and particles."""
     for step in (-2, 2):
         for other in range(index + step, index + 5 * step, step):
             if other in taken:
                 break
             word = parts[other]
-            between = "".join(parts[min(index, other) + 1 : max(index, other)])
+            between = parts.between(min(index, other), max(index, other))
             # Wrapped text breaks a line inside a name. A name that has a line to itself is complete.
             wrapped = between in ("\n", "\r\n") and parts[min(index, other) - 1] == " "
             if len(word) > 1 and may_be_name(word) and (wrapped or LINK.fullmatch(between)):
@@ -27,9 +27,3 @@ def neighbours(parts: list[str], index: int, taken: Container[int]) -> Iterator[
 def may_be_name(word: str) -> bool:
     """Rule out numbers, identifiers and titles."""
     return shape_of(word) < WordShape.NUMBER and word.lower() not in TITLES
-
-
-def locate(parts: list[str], indexes: Iterable[int], offset: int) -> list[Range]:
-    """Return where the parts at `indexes` lie in a text whose block starts at `offset`."""
-    starts = list(accumulate(map(len, parts), initial=offset))
-    return [(starts[index], starts[index + 1]) for index in indexes]

@@ -7,6 +7,7 @@ from enum import IntEnum
 # Latin, Greek and Cyrillic. Han is left out so that it ends a word, as a space would. Digits and the
 # underscore are in so that an identifier stays whole.
 _LETTER = "[0-9A-Za-z_À-ÖØ-öø-ɏ\u0300-\u036fΆΈ-ԯḀ-ῼ]"
+LAST_LETTER = 0x1FFC
 WORD = re.compile(f"({_LETTER}+)")
 _MARKS = re.compile("[\u0300-\u036f]")
 _PREFIXED = re.compile(r"(?:Ma?c|D[aeiu]|L[ae]|Van|Fitz|Al|El|O)[A-Z][a-z]+")
@@ -16,7 +17,6 @@ _BREAKS = ("\n", '"', ". ", ",", " ")
 LONGEST_WORD = 32
 # How many parts, words and gaps together, the classifier sees on each side of a word.
 REACH = 10
-_PADDING = [""] * REACH
 
 
 class WordShape(IntEnum):
@@ -41,14 +41,6 @@ def shape_of(word: str) -> WordShape:
     if letters.isupper():
         return WordShape.UPPER if len(letters) > 1 else WordShape.INITIAL
     return WordShape.TITLE if letters.istitle() or _PREFIXED.fullmatch(letters) else WordShape.CAMEL
-
-
-def split(text: str) -> list[str]:
-    """Return gaps and words in turn, words at odd indexes, with `REACH` empty parts at either end."""
-    parts = WORD.split(text)
-    parts[:0] = _PADDING
-    parts += _PADDING
-    return parts
 
 
 def blocks(text: str, size: int = _BLOCK) -> Iterator[tuple[int, str]]:

@@ -10,7 +10,7 @@ import msgspec
 
 from spansieve.base.errors import UnavailableError, UserError, describe
 from spansieve.runs.facts import Fact, pack
-from spansieve.runs.growth import GrowingRun, LargeRuns
+from spansieve.runs.growth import DecidedRuns, GrowingRun, LargeRuns
 from spansieve.sampling.verdict import Verdict
 from spansieve.sinks.clickhouse.inserts import quoted
 from spansieve.sinks.clickhouse.ledgers import APART, Ledger, facts_in, unpack_ledger, without_content
@@ -49,6 +49,7 @@ class RunRows:
 class RunWriter:
     def __init__(self, store: Store, spool: Spool) -> None:
         self.large_runs: LargeRuns[_Written] = LargeRuns()
+        self.decided = DecidedRuns()
         self._store = store
         self._spool = spool
 
@@ -88,7 +89,9 @@ class RunWriter:
 
     def _known(self, trace: HeldTrace, revision: int) -> _Written:
         """What is in memory holds only while nobody else has written the run."""
-        written = self.large_runs.take(trace.id)
+        written, decided = self.large_runs.take(trace.id), self.decided.take(trace.id)
+        if decided and not revision and not trace.forgotten:
+            return _Written(decided[0], last_piece=decided[1])
         return written if written and written.revision == revision else _Written(GrowingRun(trace.key))
 
     def _add(
@@ -106,16 +109,20 @@ class RunWriter:
         if ledger and not growing.facts:
             growing.add(self._facts(trace, ledger))
             written.has_others = not growing.facts.keys() <= {fact.id for fact in held}
-        added = growing.add(held)
+        added = growing.add(held) if held else []
         run, now = growing.run, time.time()
         rows.verdicts[trace.id] = verdict = self._reconcile(trace, ledger, written.has_others or trace.forgotten)
         if ledger and ledger.arrived != trace.arrived:
             rows.foreign.add(trace.id)
-        made = {"spansieve_scores": list(score_rows(growing, [fact for fact in held if fact.scores], now))}
+        made = {
+            "spansieve_scores": list(
+                score_rows(growing, [fact for fact in (held if ledger else growing.facts.values()) if fact.scores], now)
+            )
+        }
         if run.is_genai and is_trace_id(trace.key):
             written.revision = max(revision + 1, time.time_ns())
             arrived, stamp = ledger.arrived if ledger else trace.arrived, {"Revision": written.revision}
-            steps = growing.steps() if is_retry or not ledger else growing.changed_steps()
+            steps = growing.steps() if is_retry or not ledger else growing.changed_steps() if held else ()
             made["spansieve_steps"] = [step_row(run, entry, arrived) | stamp for entry in steps]
             was_apart = ledger is not None and ledger.is_apart
             facts = without_content(added if was_apart else growing.facts.values())

@@ -5,10 +5,11 @@ import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from spansieve.base.chunks import in_chunks
 from spansieve.base.errors import UnavailableError, UserError
 from spansieve.sinks.clickhouse.store import Store
 from spansieve.spool.database import Database
-from spansieve.spool.parcels import Parcel, in_chunks
+from spansieve.spool.parcels import Parcel
 from spansieve.spool.shelf import MAX_PARCELS, Stock
 
 log = logging.getLogger(__name__)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
 
+from spansieve.base.chunks import in_chunks
 from spansieve.sampling.verdict import Verdict
 from spansieve.sinks.clickhouse import run_writer
 from spansieve.sinks.clickhouse.connection import cause
@@ -22,7 +23,7 @@ from spansieve.sinks.clickhouse.reader import Row
 from spansieve.sinks.clickhouse.run_writer import RunRows, RunWriter
 from spansieve.sinks.clickhouse.store import Store
 from spansieve.spool.outbox import Batch
-from spansieve.spool.parcels import ROWS, Parcel, in_chunks
+from spansieve.spool.parcels import ROWS, Parcel
 from spansieve.spool.pieces import LOG_RECORD, SCORE, is_trace_id
 from spansieve.spool.spool import Spool
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError, Message
 
+from spansieve.base.chunks import in_chunks
 from spansieve.base.errors import RefusedError, UndecodableError
 from spansieve.otlp.decode import Payload, decode
 from spansieve.otlp.signals import LOGS, SIGNALS, TRACES, Record, Signal
@@ -16,7 +17,7 @@ from spansieve.sampling.verdict import Verdict
 from spansieve.sinks.otlp.config import ForwardConfig
 from spansieve.sinks.otlp.transports import GrpcTransport, HttpTransport
 from spansieve.spool.outbox import Batch, Delivery
-from spansieve.spool.parcels import Parcel, in_chunks
+from spansieve.spool.parcels import Parcel
 from spansieve.spool.pieces import is_trace_id
 
 log = logging.getLogger(__name__)

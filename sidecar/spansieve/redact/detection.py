@@ -1,0 +1,207 @@
+"""Runs the rules, and then the name finders, over texts that are plain to read."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from spansieve.base.deadlines import Deadlines
+from spansieve.base.errors import describe
+from spansieve.redact import chinese
+from spansieve.redact.assignments import Assignments, key_before
+from spansieve.redact.config import RedactionConfig
+from spansieve.redact.custom import CustomRecognizer
+from spansieve.redact.detectors import DETECTORS
+from spansieve.redact.findings import LOCATION, PERSON, REDACTED, SCAN_FAILED, UNSCANNED, USERNAME, Finding, merge
+from spansieve.redact.keys import EXEMPTABLE, KeyRules, is_exempt
+from spansieve.redact.matcher import Detector, Matcher
+from spansieve.redact.media import media_detectors
+from spansieve.redact.names.finder import NameFinder
+from spansieve.redact.rewrite import Rewrite
+from spansieve.redact.tables import TableColumns
+
+log = logging.getLogger(__name__)
+
+Scan = Callable[[Sequence[str]], list[list[Finding]]]
+
+_MAX_ROUNDS = 6
+# How far from a finding its replacement can change what another rule sees, and how much more is read for context.
+_NEAR, _MARGIN = 60, 40
+# In `thorough` mode a text gets this many times as long.
+_THOROUGH_PACE = 20
+# These two only mark a place. Whether anything is there is asked for all such places at once.
+_FORM_RULE, _HANDLE_RULE = "form_value", "username.name_handle"
+_FORM_VALUE = re.compile(r"=([^\s&=\"']{1,2000})")
+_NAME_HANDLE = re.compile(r"(?<![\w./-])([a-z]{2,20})[_.]([a-z]{2,20})[_.]?\d{2,4}(?![\w(/-]|\.\w)")
+
+
+class Detection:
+    """`scan` is the whole scanner, for text that a rule has decoded."""
+
+    def __init__(
+        self,
+        config: RedactionConfig,
+        keys: KeyRules,
+        custom: list[CustomRecognizer],
+        names: NameFinder | None,
+        kept: set[str],
+        deadlines: Deadlines,
+        scan: Scan,
+    ) -> None:
+        self._deadlines = deadlines
+        self._pace = _THOROUGH_PACE if config.mode == "thorough" else 1
+        self._custom = custom
+        self._names = names
+        self._kept = kept
+        self._allowed = {value.casefold() for value in config.allow}
+        self._allowed_patterns = config.allow_patterns
+        self._scan = scan
+        self._matcher = Matcher(
+            [
+                *DETECTORS,
+                Assignments(keys).detector,
+                TableColumns(keys).detector,
+                *media_detectors(lambda text: scan([text])[0]),
+                Detector(_FORM_RULE, r"=[^\s&=\"'+]+\+[^\s&=\"'+]", _form_value),
+                Detector(_HANDLE_RULE, r"\b[a-z]{2,20}[_.][a-z]{2,20}[_.]?[0-9]{2,4}\b", _name_handle),
+            ]
+        )
+
+    def find_all(self, texts: Sequence[str]) -> list[list[Finding]]:
+        """A replacement changes the context of its neighbours, so what is near a new finding gets another look."""
+        results = self._look(texts)
+        fresh = {number: findings for number, findings in enumerate(results) if findings}
+        for _ in range(_MAX_ROUNDS):
+            more = self._look_near(texts, results, fresh) if fresh else {}
+            fresh = {}
+            for number, found in more.items():
+                before, results[number] = results[number], merge(results[number] + found)
+                if new := set(results[number]) - set(before):
+                    fresh[number] = list(new)
+        return results
+
+    def _look_near(
+        self, texts: Sequence[str], results: list[list[Finding]], fresh: dict[int, list[Finding]]
+    ) -> dict[int, list[Finding]]:
+        masked = {number: _masked(texts[number], results[number]) for number in fresh}
+        windows = [(n, *window) for n, view in masked.items() for window in _windows(view, results[n], fresh[n])]
+        seen = self._look([masked[number].text[start:end] for number, start, end in windows])
+        more: dict[int, list[Finding]] = {}
+        for (number, start, end), found in zip(windows, seen, strict=True):
+            first, last = start and _MARGIN, end - start - _MARGIN * (end < len(masked[number].text))
+            if inside := [each.moved(start) for each in found if first <= each.start < last]:
+                more.setdefault(number, []).extend(inside)
+        return {number: masked[number].back(found) for number, found in more.items()}
+
+    def is_wanted(self, kind: str, value: str) -> bool:
+        if kind in self._kept or value.casefold() in self._allowed:
+            return False
+        return not any(pattern.fullmatch(value) for pattern in self._allowed_patterns)
+
+    def sift(self, findings: list[Finding], text: str) -> list[Finding]:
+        return merge(
+            found
+            for found in findings
+            if (value := text[found.start : found.end]).strip(f"{REDACTED} ")
+            and self.is_wanted(found.type, value)
+            and not (found.type in EXEMPTABLE and is_exempt(key_before(text, found.start), found.type, value))
+        )
+
+    def isolated(self, scan: Scan, texts: Sequence[str]) -> list[list[Finding]]:
+        """All at once. If that fails or is overdue, each half is tried, until the text at fault is alone."""
+        size = self._pace * sum([len(text) if text.isascii() else 3 * len(text) for text in texts])
+        try:
+            return self._deadlines.run(hash((scan.__name__, *texts)), size, scan, texts) if texts else []
+        except Exception as error:
+            if len(texts) == 1:
+                return [_failed(texts[0], error)]
+            return self.isolated(scan, texts[: len(texts) // 2]) + self.isolated(scan, texts[len(texts) // 2 :])
+
+    def _look(self, texts: Sequence[str]) -> list[list[Finding]]:
+        """Rules first, then names in what they leave."""
+        results = list(map(self._by_rules, texts))
+        self._follow_up(texts, {number: findings for number, findings in enumerate(results) if findings})
+        rests = {}
+        for number, findings in enumerate(results):
+            if findings:
+                results[number] = findings = self.sift(findings, texts[number])
+                rests[number] = _masked(texts[number], findings)
+        if not self._names:
+            return results
+        left = [rests[number].text if number in rests else text for number, text in enumerate(texts)]
+        for number, (text, spans) in enumerate(zip(left, self._names.find_all(left), strict=True)):
+            if spans or not text.isascii():
+                names = [Finding(*span, PERSON, "name.classifier") for span in spans]
+                if names := self.sift(
+                    names + [Finding(*span, PERSON, "name.chinese") for span in chinese.find_names(text)], text
+                ):
+                    results[number] = merge(results[number] + rests[number].back(names)) if number in rests else names
+        return results
+
+    def _by_rules(self, text: str) -> list[Finding]:
+        """Each text has a deadline of its own, so that a slow one is known at once."""
+        try:
+            return self._deadlines.run(hash(text), len(text) if text.isascii() else 3 * len(text), self._match, text)
+        except Exception as error:
+            return _failed(text, error)
+
+    def _match(self, text: str) -> list[Finding]:
+        findings = self._matcher.find(text)
+        for recognizer in self._custom:
+            findings += recognizer.find(text)
+        if not text.isascii():
+            findings += (Finding(*span, LOCATION, "address.chinese") for span in chinese.find_addresses(text))
+        return findings
+
+    def _follow_up(self, texts: Sequence[str], results: dict[int, list[Finding]]) -> None:
+        """Replaces each marked place with what is found there."""
+        forms, handles = [], []
+        for number, findings in results.items():
+            if marked := [found for found in findings if found.rule in (_FORM_RULE, _HANDLE_RULE)]:
+                findings[:] = [found for found in findings if found.rule not in (_FORM_RULE, _HANDLE_RULE)]
+            for found in marked:
+                value = texts[number][found.start : found.end]
+                if found.rule == _FORM_RULE:  # in a query string a plus is a space
+                    forms.append((findings, found.start, value.replace("+", " ")))
+                else:  # `noah_ito_3850` is a handle where `gift_card_3850` is not: its words are a name
+                    handles.append((findings, found, " ".join(re.findall("[a-z]+", value)).title()))
+        for (findings, start, _), inside in zip(
+            forms, self._scan([form[2] for form in forms]) if forms else (), strict=True
+        ):
+            findings += (found.moved(start) for found in inside)
+        if handles and self._names:
+            for (findings, found, name), spans in zip(
+                handles, self._names.find_all([h[2] for h in handles]), strict=True
+            ):
+                findings += [found] * (spans == [(0, len(name))])
+
+
+def _failed(text: str, error: Exception) -> list[Finding]:
+    log.warning("replaced a value that could not be scanned: %s", describe(error))
+    return [Finding(0, len(text), UNSCANNED, SCAN_FAILED)]
+
+
+def _masked(text: str, findings: list[Finding]) -> Rewrite:
+    return Rewrite.of_ranges(text, [(found.start, found.end, REDACTED) for found in findings])
+
+
+def _windows(masked: Rewrite, findings: list[Finding], fresh: list[Finding]) -> list[tuple[int, int]]:
+    """The stretches of the masked text around the fresh findings."""
+    windows: list[tuple[int, int]] = []
+    starts, removed = {found.start for found in fresh}, 0
+    for found in findings:
+        if found.start in starts:
+            at = found.start - removed
+            start, end = max(at - _NEAR - _MARGIN, 0), min(at + _NEAR + _MARGIN, len(masked.text))
+            windows.append((windows.pop()[0] if windows and start <= windows[-1][1] else start, end))
+        removed += found.end - found.start - len(REDACTED)
+    return windows
+
+
+def _form_value(text: str, start: int) -> Iterator[Finding]:
+    if value := _FORM_VALUE.match(text, start):
+        yield Finding(*value.span(1), "")
+
+
+def _name_handle(text: str, start: int) -> Iterator[Finding]:
+    if handle := _NAME_HANDLE.match(text, start):
+        yield Finding(*handle.span(), USERNAME)
