@@ -1,6 +1,6 @@
 # The sidecar of docker-compose.yml. After a change: docker compose restart sidecar
 data_dir: /var/lib/spansieve
-# Each takes about 600 MB.
+# Each takes about 300 MB.
 workers: 2
 listen:
   grpc: 0.0.0.0:14317

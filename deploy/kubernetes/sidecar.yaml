@@ -2,7 +2,7 @@
 
 # Below the volume's root, which belongs to another user.
 data_dir: /var/lib/spansieve/data
-# The default would be every core of the node. Each takes about 600 MB.
+# The default would be every core of the node. Each takes about 300 MB.
 workers: 2
 listen:
   # For the kubelet's probes and for Prometheus. The other listeners stay on loopback.

@@ -13,7 +13,7 @@ _SLOT_BYTES = 100
 def bytes_of(item: object) -> int:
     """With all that it holds, as far as that is strings and containers."""
     if isinstance(item, dict):
-        item = (*item, *item.values(), *item)
+        item = list(item.items())
     if not isinstance(item, tuple | list):
         return getsizeof(item)
     return getsizeof(item) + sum([getsizeof(part) if type(part) is str else bytes_of(part) for part in item])

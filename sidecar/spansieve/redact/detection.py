@@ -131,9 +131,8 @@ class Detection:
         for number, (text, spans) in enumerate(zip(left, self._names.find_all(left), strict=True)):
             if spans or not text.isascii():
                 names = [Finding(*span, PERSON, "name.classifier") for span in spans]
-                if names := self.sift(
-                    names + [Finding(*span, PERSON, "name.chinese") for span in chinese.find_names(text)], text
-                ):
+                names += (Finding(*span, PERSON, "name.chinese") for span in chinese.find_names(text))
+                if names := self.sift(names, text):
                     results[number] = merge(results[number] + rests[number].back(names)) if number in rests else names
         return results
 

@@ -64,7 +64,6 @@ class Redactor:
         self._replacements = Cache[tuple[str, str], str](
             lambda found: self._operators.replacement(*found), cache_bytes // 8
         )
-
         self._cleaned = BatchCache(self._clean, cache_bytes // 2, _weigh)
 
     def redact(self, text: str, key: str = "") -> Redacted:

@@ -103,7 +103,7 @@ class _Builder:
         positions = self.weights[f"{name}.position_embeddings.weight"]
         if (segments := self.weights.get(f"{name}.token_type_embeddings.weight")) is not None:
             positions = positions + segments[0]
-        length = self.add("WordShape", ["input_ids"], start=1)
+        length = self.add("Shape", ["input_ids"], start=1)
         used = self.add("Slice", [positions, np.zeros(1, np.int64), length])
         return self.norm(words, used, f"{name}.LayerNorm")
 
