@@ -35,7 +35,7 @@ test: $(INSTALLED) collector build/stock/otelcol-stock
 	cd processor && go test ./...
 	$(PYTEST)
 
-# The tests that start no process.
+# Without the tests that start a process or take seconds.
 quick: $(INSTALLED)
 	$(PYTEST) -m 'not slow'
 

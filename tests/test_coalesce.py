@@ -326,6 +326,7 @@ junk = st.recursive(
 
 @settings(max_examples=600)
 @given(st.dictionaries(st.sampled_from(KEYS), junk | junk.map(json.dumps), max_size=10), junk, st.booleans())
+@pytest.mark.slow
 def test_no_value_fails_the_batch(attributes, body, is_raw):
     record = otlp.span(
         name="raw_gen_ai_request" if is_raw else "x", attributes=attributes, events=[("gen_ai.choice", attributes)]

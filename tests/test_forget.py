@@ -198,6 +198,14 @@ def test_what_waits_for_a_backend_is_erased_too(launch, has_store):
         assert (len(backend.records()), text.encode() in backend.everything) == (2, False)
 
 
+def test_data_from_other_settings_is_not_passed_over_in_silence(launch):
+    sidecar = launch.sidecar()
+    assert sidecar.stop() == 0
+    sidecar.configure(clickhouse={"enabled": False})
+    code, _, said = forget(sidecar, "--user", "ana_b7")
+    assert (code, "clickhouse is from other clickhouse settings" in said) == (1, True)
+
+
 def test_an_erasure_that_cannot_finish_says_so_and_is_finished_later(launch):
     server = launch.clickhouse(needs_faults=True)
     sidecar, call = launch.sidecar(clickhouse=server.config), otlp.chat(attributes={"note": "Zorblax"}, error=True)

@@ -25,6 +25,7 @@ def redactor():
 
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_ten_times_the_text(redactor, shape, seed):
     small, large = (counted_work(redactor, shape(random.Random(seed), size)) for size in (4_000, 40_000))
     assert large < 13 * small

@@ -45,6 +45,7 @@ def payloads(kind):
 
 
 @pytest.mark.parametrize("kind", ["agent runs", "single turns", "small spans", "Chinese", "captures"])
+@pytest.mark.slow
 def test_whole_or_shared_and_cold_or_warm(forgetful, warm, kind):
     for payload in payloads(kind):
         cold = outcome(Cleaner(Config(), forgetful).clean(payload, Reply.ALL), payload.signal)

@@ -48,6 +48,7 @@ LAYERS = [
 
 @settings(max_examples=1500)
 @given(planted, noise, noise, st.sampled_from(" \n\t号，"), st.lists(st.sampled_from(LAYERS), max_size=4))
+@pytest.mark.slow
 def test_a_planted_value_never_survives(redactor, value, before, after, gap, layers):
     text = f"{before}.{gap}{value}{gap}.{after}"
     for layer in layers:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -21,6 +22,8 @@ from spansieve.sampling.sampler import Sampler
 from spansieve.spool.database import Database
 from spansieve.spool.outbox import Outbox
 from spansieve.spool.spool import Spool
+
+pytestmark = pytest.mark.slow
 
 WAIT, WINDOW = 60, 600
 CONFIG = Config(sampling={"policies": [{"type": "score"}, {"type": "span_count", "span_count": {"min_spans": 6}}]})

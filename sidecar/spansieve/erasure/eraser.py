@@ -47,7 +47,10 @@ class Eraser:
         self._lock = threading.Lock()
 
     def forget(self, wanted: Sequence[tuple[Kind, str]], dry_run: bool, who: str) -> Report:
-        engine, doubts = self._engine, list[str]()
+        engine = self._engine
+        doubts = [
+            f"{path} is from other clickhouse settings: erase with those too, or delete it" for path in engine.unused()
+        ]
         named = [bytes.fromhex(raw) for kind, raw in wanted if kind == "trace"]
         markers = self._markers(doubts) if len(named) < len(wanted) else []
         search = Search(subjects := [Subject(kind, raw, markers) for kind, raw in wanted])

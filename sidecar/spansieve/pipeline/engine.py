@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from spansieve.base.errors import RefusedError, UnavailableError, describe
@@ -28,6 +29,7 @@ from spansieve.redact.setup import RedactorSetup
 from spansieve.sampling.config import SamplingConfig
 from spansieve.sampling.sampler import Sampler
 from spansieve.sinks.clickhouse import registers
+from spansieve.sinks.clickhouse.connection import EMBEDDED_FOLDER
 from spansieve.sinks.clickhouse.shelf import StoreShelf
 from spansieve.sinks.clickhouse.store import Store
 from spansieve.sinks.clickhouse.writer import Writer
@@ -129,6 +131,8 @@ class Engine:
         setup = RedactorSetup.of(self.config.redaction, self._first_keys())
         for sink in self.spool.note_sinks([feeder.sink.name for feeder in self._feeders]):
             log.warning("%s is no longer configured. What waits for it goes when the spool needs the room", sink)
+        for path in self.unused():
+            log.warning("%s is from other clickhouse settings. Nothing in it is sent, expired or erased", path)
         self._workers = Workers(self.config, setup, self.metrics.worker_restarts.inc)
         self._cleanup.callback(self._workers.stop)
         self._workers.await_ready()
@@ -139,6 +143,12 @@ class Engine:
             (thread := threading.Thread(target=loop, args=(self.stopping,), name=name)).start()
             self._cleanup.callback(thread.join)
         self.is_ready = True
+
+    def unused(self) -> list[Path]:
+        """The stored data in the data directory that these settings do not reach."""
+        is_used = {EMBEDDED_FOLDER: self.store and not self.store.config.url, LocalShelf.NAME: not self.store}
+        paths = (self.config.data_dir / name for name, used in is_used.items() if not used)
+        return [path for path in paths if path.exists()]
 
     def _first_keys(self) -> Keyring:
         try:

@@ -16,12 +16,13 @@ from spansieve.sinks.clickhouse.config import ClickHouseConfig
 logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
 logging.getLogger("urllib3").setLevel(logging.CRITICAL)
 
+EMBEDDED_FOLDER = "clickhouse"
 _MAX_IDLE = 8
 
 
 def connect(config: ClickHouseConfig, data_dir: Path, timeout: float) -> Client:
     if config.url is None:
-        return clickhouse_connect.get_client(interface="chdb", path=str(data_dir / "clickhouse"))
+        return clickhouse_connect.get_client(interface="chdb", path=str(data_dir / EMBEDDED_FOLDER))
     url = urlsplit(config.url.get_secret_value())
     return clickhouse_connect.get_client(
         interface=url.scheme,
