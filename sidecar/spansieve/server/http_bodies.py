@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import io
+import mmap
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,7 +12,7 @@ import zstandard
 from starlette.requests import ClientDisconnect, Request
 
 from spansieve.base.errors import UnavailableError, UndecodableError
-from spansieve.otlp.decode import check_size
+from spansieve.otlp.decode import MAX_REQUEST_BYTES, check_size
 from spansieve.pipeline.admission import UPLOAD_SECONDS, Admission, Hold
 
 _STEP = 1 << 20
@@ -67,7 +68,8 @@ def unpacked(body: bytes, encoding: str, admission: Admission, hold: Hold) -> by
     """A step at a time, so that a small request cannot unpack into a large one unseen."""
     if encoding not in _UNPACKERS:
         return body
-    with io.BytesIO() as data:
+    # Mapped pages go back to the system on a refusal, where each thread's heap would keep them.
+    with mmap.mmap(-1, MAX_REQUEST_BYTES, mmap.MAP_PRIVATE) as data:
         try:
             for chunk in _UNPACKERS[encoding](body):
                 check_size(size := data.tell() + len(chunk))
@@ -75,4 +77,4 @@ def unpacked(body: bytes, encoding: str, admission: Admission, hold: Hold) -> by
                 data.write(chunk)
         except (OSError, EOFError, zlib.error, zstandard.ZstdError):
             raise UndecodableError(f"the body is not valid {encoding}") from None
-        return data.getvalue()
+        return data[: data.tell()]
