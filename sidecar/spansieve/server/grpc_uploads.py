@@ -33,7 +33,8 @@ class Uploads:
         self._watch: asyncio.TimerHandle | None = None
 
     async def read(self, context: Context) -> bytes:
-        self._watch = self._watch or asyncio.get_running_loop().call_later(_TICK, self._look, None)
+        if not self._watch:
+            self._watch = asyncio.get_running_loop().call_later(_TICK, self._look, self._process.memory_info().rss)
         try:
             async with asyncio.timeout(UPLOAD_SECONDS) as timeout:
                 self._arriving[timeout] = None
@@ -52,12 +53,12 @@ class Uploads:
             if not timeout.expired():
                 timeout.reschedule(0)
 
-    def _look(self, lowest: int | None) -> None:
+    def _look(self, lowest: int) -> None:
         """The oldest call is spared, so that one always gets through."""
         self._watch = None
         if self._arriving:
             size = self._process.memory_info().rss
-            if lowest is not None and size - lowest > self._max_bytes:
+            if size - lowest > self._max_bytes:
                 self.end_all(but=1)
                 lowest = size
-            self._watch = asyncio.get_running_loop().call_later(_TICK, self._look, min(lowest or size, size))
+            self._watch = asyncio.get_running_loop().call_later(_TICK, self._look, min(lowest, size))
